@@ -1,0 +1,1 @@
+"""Agents turn papers into MorpheusML models, which are simulated and scored."""

@@ -1,0 +1,10 @@
+"""The table of commands. Their modules import nothing heavy until called, so that `--help` is quick."""
+
+import typer
+
+app = typer.Typer(
+    help="Agents turn papers into MorpheusML models, which are simulated and scored.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)

@@ -1,0 +1,1 @@
+"""Lattice geometry: sizes, boundaries, neighbourhoods, and the padded flat layout that kernels index."""
