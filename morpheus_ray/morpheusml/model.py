@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from morpheus_ray.morpheusml.problems import ModelError, Place, Problem
+
+if TYPE_CHECKING:
+    from morpheus_ray.morpheusml.schema import Declaration
 
 T = TypeVar("T")
 Vector = tuple[float, float, float]
@@ -113,6 +116,7 @@ class Element:
     parent: Element | None = field(default=None, repr=False)
     children: list[Element] = field(default_factory=list, repr=False)
     values: dict[str, Any] = field(default_factory=dict, repr=False)
+    declaration: Declaration | None = field(default=None, repr=False)
 
     def has(self, name: str) -> bool:
         return name in self.values
@@ -143,6 +147,9 @@ class Element:
 
     def cell_type(self, name: str) -> Element:
         return self._value(name, Element)
+
+    def cell_types(self, name: str) -> list[Element]:
+        return self._value(name, list)
 
     def find(self, path: str) -> Element | None:
         return next(iter(self.find_all(path)), None)
