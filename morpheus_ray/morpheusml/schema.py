@@ -24,6 +24,7 @@ class Type(Enum):
     EITHER = "scalar or vector expression"  # expression
     SYMBOL = "symbol"  # symbol, expression
     VECTOR_SYMBOL = "vector symbol"  # symbol, expression
+    ANY_SYMBOL = "scalar or vector symbol"  # symbol, expression
     NEW_SYMBOL = "new symbol"  # symbol, expression
     CELL_TYPE = "cell type"  # cell_type
     CELL_TYPES = "list of cell types"  # cell_types

@@ -28,7 +28,6 @@ _IN_GLOBAL_AND_CELL_TYPE = (
 )
 _REFUSED = {
     "External": "it runs shell commands, which a model is not allowed to do; run them after the simulation instead",
-    **dict.fromkeys(("BBox", "ExtSymbol"), "it is a sample for programmers of Morpheus plugins"),
 }
 
 GLOBAL = element(

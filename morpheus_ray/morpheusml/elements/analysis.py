@@ -38,12 +38,12 @@ _COLOR_RANGE = (
         element(
             "ColorMap",
             "Colours by value, blended in between.",
-            flag("adaptive-range", OPTIONAL),
+            flag("adaptive-range", "true"),
             many(element("Color", "A gnuplot colour name, such as `light-blue`.", number("value"), text("color"))),
         )
     ),
 )
-_ARROW = (integer("style", OPTIONAL, least=0), choice("center", "midpoint|origin", "midpoint"))
+_ANCHOR = choice("center", "midpoint|origin", "midpoint")
 _COARSENING = integer("coarsening", "1", least=1)
 
 _LAYERS = (
@@ -60,17 +60,18 @@ _LAYERS = (
         "VectorField",
         "Draws an arrow at every `coarsening`-th site.",
         vector("value"),
-        *_ARROW,
+        integer("style", "1", least=0),
+        _ANCHOR,
         _COARSENING,
         text("color", "black"),
     ),
     element(
         "Cells",
-        "Draws the cells, coloured by `value`, or by type without it. `flooding` leaves out their outlines.",
-        scalar("value", OPTIONAL),
+        "Draws the cells, coloured by `value`. Without `flooding`, only their outlines are coloured.",
+        scalar("value", "cell.type"),
         *_COLOR_RANGE,
         number("opacity", "1", least=0),
-        flag("flooding"),
+        flag("flooding", "true"),
         flag("per-frame-range"),
         senses_cells=True,
     ),
@@ -83,7 +84,9 @@ _LAYERS = (
         integer("precision", OPTIONAL, least=0),
         flag("scientific"),
     ),
-    element("CellArrows", "Draws a vector on each cell.", vector("orientation"), *_ARROW),
+    element(
+        "CellArrows", "Draws a vector on each cell.", vector("orientation"), integer("style", "3", least=0), _ANCHOR
+    ),
     element("CellLinks", "Draws the springs of MechanicalLink.", text("color", "black"), senses_cells=True),
 )
 

@@ -3,6 +3,8 @@
 from morpheus_ray.morpheusml.elements.dynamics import TIME_STEP
 from morpheus_ray.morpheusml.schema import (
     OPTIONAL,
+    Attribute,
+    Type,
     at_least_one,
     cell_type,
     choice,
@@ -28,12 +30,13 @@ TERMINAL_ALIASES = {"jpg": "jpeg", "eps": "postscript"} | dict.fromkeys(
 LIMITS = (scalar("minimum", OPTIONAL), scalar("maximum", OPTIONAL))
 
 _SYMBOL = element("Symbol", "A scalar symbol, or one component of a vector.", symbol("symbol-ref"))
+_COLUMN = element("Symbol", "A symbol to log; a vector gives three columns.", Attribute("symbol-ref", Type.ANY_SYMBOL))
 _AXIS = (*LIMITS, flag("logarithmic"))
 _COLOR_BAR = element(
     "Color-bar",
     "The symbol that is shown as colour.",
     *_AXIS,
-    choice("palette", "default|hot|afmhot|ocean|grv|rainbow|gray", "default"),
+    choice("palette", "default|hot|afmhot|ocean|grv|rainbow|gray", OPTIONAL),
     flag("reverse-palette"),
     one(_SYMBOL),
 )
@@ -122,7 +125,7 @@ LOGGER = element(
     "Logger",
     "Writes symbols to a table every `time-step`: a row per time, cell or site, as the finest symbol needs.",
     TIME_STEP,
-    one(element("Input", "The columns.", flag("force-node-granularity"), many(_SYMBOL))),
+    one(element("Input", "The columns.", flag("force-node-granularity"), many(_COLUMN))),
     implied(
         element(
             "Output",

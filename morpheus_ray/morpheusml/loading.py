@@ -1,0 +1,43 @@
+"""From a file to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+
+from morpheus_ray.morpheusml.binding import bind
+from morpheus_ray.morpheusml.consistency import check_consistency
+from morpheus_ray.morpheusml.diagnostics import Diagnostics
+from morpheus_ray.morpheusml.document import MAX_BYTES, read_document
+from morpheus_ray.morpheusml.expressions import complete
+from morpheus_ray.morpheusml.model import Model
+from morpheus_ray.morpheusml.overrides import override
+from morpheus_ray.morpheusml.scopes import SymbolTable
+from morpheus_ray.morpheusml.structure import build_structure
+from morpheus_ray.morpheusml.upgrade import upgrade
+
+
+def load_model(path: str | PathLike[str], overrides: Mapping[str, str] | None = None) -> Model:
+    """Load a `.xml` or `.xml.gz` file, or raise a `ModelError` with everything that is wrong in it."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Diagnostics(fspath(path)).fatal(1, f"the file cannot be read: {error.strerror}") from None
+    return parse_model(content, fspath(path), Path(path).absolute().parent, overrides)
+
+
+def parse_model(
+    text: str | bytes, name: str = "model.xml", folder: Path = Path(), overrides: Mapping[str, str] | None = None
+) -> Model:
+    """Like `load_model`. Messages call the text `name`, and its side files are looked for in `folder`."""
+    diagnostics = Diagnostics(name)
+    document = read_document(text, diagnostics)
+    upgrade(document, diagnostics)
+    override(document, overrides or {}, diagnostics)
+    structure = build_structure(document, diagnostics)
+    table = SymbolTable(structure, diagnostics)
+    symbols = complete(bind(structure, table, diagnostics), table.symbols, diagnostics)
+    check_consistency(structure.root, diagnostics)
+    return Model(structure.root, folder, structure.cell_types, symbols, diagnostics.finish())
