@@ -1,0 +1,1 @@
+"""Rasterising straight from arrays: pixels, strokes, text, colour scales, charts and image files."""

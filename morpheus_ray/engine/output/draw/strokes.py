@@ -1,0 +1,108 @@
+"""Smooth dots, lines and arrows in bulk. Each is a run of round stamps, placed to a quarter of a pixel."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from morpheus_ray.engine.output.draw.canvas import Canvas, blend
+from morpheus_ray.engine.output.view import Floats, Indices
+
+_SUBPIXELS = 4
+_LARGEST_RADIUS = 40.0
+_BATCH = 1 << 19  # array elements worked on at once, which bounds memory
+_CROWD = 20_000  # from this many stamps on, only the last to fall on a pixel is kept
+
+
+def dots(canvas: Canvas, points: Floats, colors: ArrayLike, radius: float) -> None:
+    """`points` has one row of x, y per dot. Later dots cover earlier ones."""
+    radius = min(radius, _LARGEST_RADIUS)
+    x, y = points.T
+    shown = np.flatnonzero((x > -radius) & (x < canvas.width + radius) & (y > -radius) & (y < canvas.height + radius))
+    _stamp(canvas, x[shown], y[shown], np.broadcast_to(np.asarray(colors, np.uint32), len(x))[shown], radius)
+
+
+def lines(canvas: Canvas, starts: Floats, ends: Floats, colors: ArrayLike, width: float) -> None:
+    """One straight segment per row. A segment with an end that is not finite is left out."""
+    radius = min(width / 2, _LARGEST_RADIUS)
+    shown, starts, spans = _clipped(starts, ends, np.array([canvas.width, canvas.height]), radius)
+    paints = np.broadcast_to(np.asarray(colors, np.uint32), len(ends))[shown]
+    steps = np.ceil(np.hypot(*spans.T) / max(0.5, 0.7 * math.sqrt(max(radius, 0)))).astype(np.int64)
+    cuts = np.flatnonzero(np.diff(np.cumsum(steps + 1) // _BATCH)) + 1
+    for batch in np.split(np.arange(len(steps)), cuts):
+        counts = steps[batch] + 1
+        segment = np.repeat(batch, counts)
+        along = (np.arange(len(segment)) - np.repeat(np.cumsum(counts) - counts, counts)) / steps[segment].clip(1)
+        x, y = (starts[:, axis][segment] + spans[:, axis][segment] * along for axis in (0, 1))
+        _stamp(canvas, x, y, paints[segment], radius)
+
+
+def arrows(canvas: Canvas, tails: Floats, tips: Floats, color: int, width: float, style: int) -> None:
+    """Styles are Morpheus's: 2 and 5 have open heads, 6 two heads, 7 bars at both ends, 8 none, the rest one."""
+    moving = np.isfinite(tails + tips).all(axis=1) & (tails != tips).any(axis=1)
+    tail, tip = (points[moving] @ np.array([1, 1j]) for points in (tails, tips))
+    reach = np.minimum(0.45 * abs(tip - tail), 4 + 3 * width) * np.exp(1j * np.angle(tail - tip))
+    spread = {2: [-0.45, 0.45], 5: [-0.45, 0.45], 7: [-math.pi / 2, math.pi / 2], 8: []}
+    barbs = np.exp(1j * np.array(spread.get(style, [-0.36, -0.18, 0.18, 0.36]))) * (0.5 if style == 7 else 1)
+    starts, ends = [tail], [tip]
+    for point, back in [(tip, reach), (tail, -reach)][: 2 if style in (6, 7) else 1]:
+        starts += [point] * len(barbs)
+        ends += [point + back * barb for barb in barbs]
+    first, last = (np.concatenate(points).view(np.float64).reshape(-1, 2) for points in (starts, ends))
+    lines(canvas, first, last, color, width)
+
+
+def _clipped(starts: Floats, ends: Floats, size: Indices, margin: float) -> tuple[Indices, Floats, Floats]:
+    """The segments that cross the canvas, with the start and span of their visible parts (Liang and Barsky)."""
+    with np.errstate(all="ignore"):
+        spans = ends - starts
+        near, far = (-margin - starts) / spans, (size + margin - starts) / spans
+        enters = np.maximum(np.maximum(*np.minimum(near, far).T), 0)
+        leaves = np.minimum(np.minimum(*np.maximum(near, far).T), 1)
+        shown = np.flatnonzero((enters <= leaves) & np.isfinite(spans[:, 0] + spans[:, 1]))
+    first, last = (
+        (starts[shown] + spans[shown] * share[shown, None]).clip(-margin, size + margin) for share in (enters, leaves)
+    )
+    return shown, first, last - first
+
+
+@lru_cache(maxsize=64)
+def _discs(radius: float, stride: int) -> tuple[Indices, NDArray[np.uint32]]:
+    """Per subpixel position, the pixels that a disc touches, and in the top byte how much of each it covers."""
+    reach = math.ceil(radius) + 1
+    dy, dx = (axis.ravel() for axis in np.mgrid[-reach : reach + 1, -reach : reach + 1])
+    sub_y, sub_x = ((axis.reshape(-1, 1) + 0.5) / _SUBPIXELS for axis in np.mgrid[:_SUBPIXELS, :_SUBPIXELS])
+    cover = np.clip(radius + 0.5 - np.hypot(dx + 0.5 - sub_x, dy + 0.5 - sub_y), 0, 1)
+    touched = np.argsort(-cover, axis=1)[:, : max((cover > 0).sum(axis=1).max(), 1)]
+    return (dy * stride + dx)[touched], np.rint(255 * np.take_along_axis(cover, touched, 1)).astype(np.uint32) << 24
+
+
+def _stamp(canvas: Canvas, x: Floats, y: Floats, colors: NDArray[np.uint32], radius: float) -> None:
+    if not len(x) or radius <= 0:
+        return
+    border = 2 * math.ceil(radius) + 3
+    stride = canvas.width + 2 * border
+    # Per pixel: coverage in the top byte, then the number of the stamp. The maximum is the fullest, latest stamp.
+    winner = np.zeros((canvas.height + 2 * border) * stride, np.uint32)
+    column, row = (((axis + border) * _SUBPIXELS).astype(np.int64) for axis in (x, y))
+    pixel = row // _SUBPIXELS * stride + column // _SUBPIXELS
+    subpixel = row % _SUBPIXELS * _SUBPIXELS + column % _SUBPIXELS
+    if len(pixel) > _CROWD:
+        order = np.arange(len(pixel), dtype=np.uint32)
+        np.maximum.at(winner, pixel, order)
+        kept = np.flatnonzero(winner[pixel] == order)
+        winner[pixel] = 0
+        pixel, subpixel, colors = pixel[kept], subpixel[kept], colors[kept]
+    offsets, cover = _discs(radius, stride)
+    size = max(_BATCH // offsets.shape[1], 1)
+    for first in range(0, len(pixel), size):
+        at, sub = pixel[first : first + size], subpixel[first : first + size]
+        order = np.arange(first, first + len(at), dtype=np.uint32)
+        np.maximum.at(winner, (at[:, None] + offsets[sub]).ravel(), (cover[sub] | order[:, None]).ravel())
+    inner = winner.reshape(-1, stride)[border:-border, border:-border]
+    painted = np.divmod(np.flatnonzero(inner > 0xFFFFFF), canvas.width)
+    won = inner[painted]
+    canvas.pixels[painted] = blend(canvas.pixels[painted], colors[won & 0xFFFFFF], (won >> 24) + (won >> 31))

@@ -1,0 +1,125 @@
+"""The names of output files, which stay inside the output folder and never replace one another."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from morpheus_ray.engine.output.view import View
+from morpheus_ray.morpheusml.model import Element, Model
+
+_UNPORTABLE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_LONGEST_STEM = 180  # bytes; file systems allow 255 for the whole name
+_MOST_DECIMALS = 12
+_MOST_HELD = 1 << 24  # bytes
+
+
+@dataclass
+class _Owners:
+    """Keys are lower case, because macOS and Windows do not tell cases apart."""
+
+    of_series: dict[tuple[str, str], Element] = field(default_factory=dict)
+    of_files: dict[str, Element] = field(default_factory=dict)
+
+
+_owners: WeakKeyDictionary[Model, _Owners] = WeakKeyDictionary()
+
+
+class Series:
+    """The files that one element writes: `stem + suffix + extension`.
+
+    If another element has the stem already, this one's gains "-2", "-3" and so on.
+    """
+
+    def __init__(self, element: Element, view: View, folder: Path, stem: str, extension: str) -> None:
+        self._element, self._view, self._folder, self._extension = element, view, folder, extension
+        self._owners = _owners.setdefault(view.model, _Owners())
+        self._used: set[str] = set()
+        stem = _UNPORTABLE.sub("_", stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
+        self.stem, rivals = stem, 1
+        while self._owners.of_series.setdefault((self.stem.lower(), extension), element) is not element:
+            rivals += 1
+            self.stem = f"{stem}-{rivals}"
+
+    def path(self, suffix: str = "") -> Path:
+        name = f"{self.stem}{suffix}.{self._extension}"
+        owner = self._owners.of_files.setdefault(name.lower(), self._element)
+        if owner is not self._element:
+            raise self._element.error(f"would overwrite {name}, which the {owner.tag} at {owner.place} writes")
+        return self._folder / name
+
+    def stamp(self) -> str:
+        """The present time as Morpheus spells it in names, with more decimals only if two would be the same."""
+        width, decimals = self._format
+        now = self._view.time
+        while (text := f"{now:0{width}.{decimals}f}") in self._used and decimals < _MOST_DECIMALS:
+            width, decimals = width + (1 if decimals else 2), decimals + 1
+        self._used.add(text)
+        return text
+
+    @cached_property
+    def _format(self) -> tuple[int, int]:
+        outputs = [e for analysis in self._view.model.root.find_all("Analysis") for e in analysis.children]
+        steps = [self._view.interval(e) for e in outputs if e.tag.endswith(("Logger", "lotter", "Tracker"))]
+        decimals = max((_decimals(step) for step in steps), default=0)
+        return max(5, len(f"{self._view.stop_time:.0f}") + (decimals + 1 if decimals else 0)), decimals
+
+
+def _decimals(step: float) -> int:
+    return next((count for count in range(_MOST_DECIMALS) if round(step, count) == float(f"{step:.6g}")), 0)
+
+
+def plain_name(element: Element, attribute: str) -> str:
+    """A file name chosen by the model."""
+    name = element.string(attribute)
+    if _UNPORTABLE.search(name) or _WINDOWS_DEVICE.fullmatch(name) or not name.strip(". "):
+        raise element.error(f'{attribute} {name!r} must be a plain file name, without a folder or any of <>:"|?*')
+    return name
+
+
+def instance(element: Element) -> tuple[int, int]:
+    """Which of its kind an output is, counting from 1, and how many there are."""
+    alike = element.parent.find_all(element.tag) if element.parent else [element]
+    return alike.index(element) + 1, len(alike)
+
+
+class Pacer:
+    """Calls `flush` once much output is held, or it has waited a second and flushing takes little of the run."""
+
+    def __init__(self, flush: Callable[[], None]) -> None:
+        self._flush, self._held, self._due = flush, 0, time.monotonic() + 1
+
+    def hold(self, size: int) -> None:
+        self._held += size
+        if (began := time.monotonic()) >= self._due or self._held >= _MOST_HELD:
+            self._flush()
+            ended = time.monotonic()
+            self._held, self._due = 0, ended + max(1, 30 * (ended - began))
+
+
+class TextFiles:
+    """Appends to the files of a series in bulk, and keeps none of them open."""
+
+    def __init__(self, series: Series, header: bytes = b"") -> None:
+        self.series, self._header = series, header
+        self._pending: dict[str, list[bytes]] = {}
+        self._started: set[str] = set()
+        self._pacer = Pacer(self.flush)
+
+    def append(self, text: bytes, suffix: str = "") -> None:
+        self._pending.setdefault(suffix, []).append(text)
+        self._pacer.hold(len(text))
+
+    def flush(self) -> None:
+        pending, self._pending = self._pending, {}
+        for suffix, parts in pending.items():
+            is_new = suffix not in self._started
+            self._started.add(suffix)
+            with self.series.path(suffix).open("wb" if is_new else "ab") as file:
+                file.writelines([self._header, *parts] if is_new else parts)

@@ -1,0 +1,196 @@
+"""Logger: symbols as tables or matrices of text, and the plots drawn from them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from morpheus_ray.engine.output.files import Pacer, Series, TextFiles, instance, plain_name
+from morpheus_ray.engine.output.numbers import format_rows
+from morpheus_ray.engine.output.reading import builtin_name
+from morpheus_ray.engine.output.selection import CELL_ID, Sample, Selection
+from morpheus_ray.engine.output.view import Floats, View
+from morpheus_ray.morpheusml.model import Element, Expression
+
+_SEPARATORS = {"tab": b"\t", "comma": b",", "semicolon": b";"}
+
+
+class Recorder(Protocol):
+    def record(self, sample: Sample) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Logger:
+    def __init__(self, element: Element, view: View, folder: Path) -> None:
+        inputs = _symbols(element.find_all("Input"))
+        curves, surfaces = element.find_all("Plots/Plot"), element.find_all("Plots/SurfacePlot")
+        in_curves = _symbols(
+            [axis for plot in curves for tag in ("X-axis", "Color-bar", "Y-axis") for axis in plot.find_all(tag)]
+        )
+        in_surfaces = _symbols([plot.child("Color-bar") for plot in surfaces])
+        self._selection = selection = Selection(element, view, inputs, in_curves + in_surfaces)
+
+        options = element.child("Output/TextOutput")
+        number, loggers = instance(element)
+        automatic = "logger" if loggers == 1 else f"logger_{number}"
+        is_named = options.has("file-name") and options.string("file-name") not in ("automatic", "logger", "")
+        stem = plain_name(options, "file-name") if is_named else automatic
+        if options.has("file-format"):
+            is_matrix = options.string("file-format") == "matrix"
+        else:
+            is_matrix = not selection.is_ragged and bool(set(selection.axes) - {CELL_ID})
+
+        # The data behind a plot are always written too, as a table for curves and as matrices for surfaces.
+        self._recorders: list[Recorder] = []
+        table_stem = automatic if is_matrix else stem
+        if curves or not is_matrix:
+            known = [builtin_name(view, "time"), *selection.index]
+            columns = inputs + _others(in_curves, known + [symbol.text for symbol in inputs])
+            series = Series(options, view, folder, table_stem, "csv")
+            self._recorders.append(_Table(_Layout(options, selection, series), known, columns))
+        if surfaces or is_matrix:
+            for symbol in _others(inputs + in_surfaces, []):
+                series = Series(options, view, folder, f"{stem if is_matrix else automatic}_{symbol.text}", "csv")
+                self._recorders.append(_Matrix(_Layout(options, selection, series), symbol))
+        if curves or surfaces:
+            from morpheus_ray.engine.output.logger_plots import CurvePlot, SurfacePlot  # brings in Pillow
+
+            self._recorders += [CurvePlot(plot, view, folder, table_stem, selection) for plot in curves]
+            self._recorders += [SurfacePlot(plot, view, folder, automatic, selection) for plot in surfaces]
+
+    def write(self) -> None:
+        sample = self._selection.sample()
+        for recorder in self._recorders:
+            recorder.record(sample)
+
+    def close(self) -> None:
+        for recorder in self._recorders:
+            recorder.close()
+
+
+def _symbols(parents: list[Element]) -> list[Expression]:
+    return [symbol.expression("symbol-ref") for parent in parents for symbol in parent.find_all("Symbol")]
+
+
+def _others(symbols: list[Expression], known: list[str]) -> list[Expression]:
+    return list({symbol.text: symbol for symbol in symbols if symbol.text not in known}.values())
+
+
+class _Layout:
+    """The options of a TextOutput, and the division of its text into files."""
+
+    def __init__(self, options: Element, selection: Selection, series: Series) -> None:
+        self.selection, self.series = selection, series
+        self.separator = _SEPARATORS[options.string("separator")]
+        self.has_header = options.flag("header")
+        self.quote = '"' if options.flag("header-guarding") else ""
+        self.by_time = "time" in options.string("file-separation")
+        self.by_cell = "cell" in options.string("file-separation") and selection.has_cells
+        self._is_sequential = options.string("file-numbering") == "sequential"
+        self._writes = 0
+
+    def next_suffix(self) -> str:
+        self._writes += 1
+        if not self.by_time:
+            return ""
+        return f"_{self._writes:04d}" if self._is_sequential else f"_{self.series.stamp()}"
+
+
+class _CellFiles:
+    """Gathers rows from many times, and then visits each cell's file once."""
+
+    def __init__(self, files: TextFiles, separator: bytes) -> None:
+        self._files, self._separator = files, separator
+        self._held: list[tuple[Floats, Floats]] = []
+        self._pacer = Pacer(self.flush)
+
+    def append(self, ids: Floats, table: Floats, suffix: str) -> None:
+        self._held.append((ids.copy(), table))
+        if suffix:
+            self.flush(suffix)
+        else:
+            self._pacer.hold(table.nbytes)
+
+    def flush(self, suffix: str = "") -> None:
+        held, self._held = self._held, []
+        if held:
+            ids, table = map(np.concatenate, zip(*held, strict=True))
+            order = np.argsort(ids, kind="stable")
+            ids, table = ids[order], table[order]
+            firsts = np.flatnonzero(np.diff(ids, prepend=-1))
+            for cell, rows in zip(ids[firsts], np.split(table, firsts)[1:], strict=True):
+                self._files.append(format_rows(rows, self._separator), f"_{cell:.0f}{suffix}")
+        self._files.flush()
+
+
+class _Table:
+    """A column per symbol. A blank line follows each time that has several rows."""
+
+    def __init__(self, layout: _Layout, leading: list[str], symbols: list[Expression]) -> None:
+        self._layout, self._symbols = layout, symbols
+        names = [f"{layout.quote}{name}{layout.quote}".encode() for name in leading + [s.text for s in symbols]]
+        self._files = TextFiles(layout.series, layout.separator.join(names) + b"\n" if layout.has_header else b"")
+        self._cell_files = _CellFiles(self._files, layout.separator)
+
+    def record(self, sample: Sample) -> None:
+        layout, selection = self._layout, self._layout.selection
+        grids = [sample.grids[name] for name in selection.index]
+        grids += [selection.as_logged(sample, symbol) for symbol in self._symbols]
+        table = np.empty((sample.count, 1 + len(grids)))
+        table[:, 0] = sample.time
+        for column, grid in enumerate(grids, 1):
+            table[:, column] = sample.rows(grid)
+        if layout.by_cell:
+            self._cell_files.append(sample.rows(sample.grids[CELL_ID]), table, layout.next_suffix())
+        else:
+            self._files.append(format_rows(table, layout.separator) + b"\n" * (len(table) > 1), layout.next_suffix())
+
+    def close(self) -> None:
+        self._cell_files.flush()
+
+
+class _Matrix:
+    """One symbol in gnuplot's matrix format. A grid with one axis adds a line per time; a larger one adds blocks."""
+
+    def __init__(self, layout: _Layout, symbol: Expression) -> None:
+        self._layout, self._symbol = layout, symbol
+        self._files = TextFiles(layout.series)
+        self._cell_files = _CellFiles(self._files, layout.separator)
+        self._last_heading = b""
+
+    def record(self, sample: Sample) -> None:
+        layout, axes = self._layout, self._layout.selection.axes
+        values = np.atleast_1d(sample.matrix(layout.selection.as_logged(sample, self._symbol)))
+        suffix = layout.next_suffix()
+        if not values.size:
+            return
+        ids = sample.grids[CELL_ID].reshape(len(values), -1)[:, 0] if CELL_ID in axes else None
+        if ids is not None and layout.by_cell:
+            lines = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
+            self._cell_files.append(ids.repeat(len(lines) // len(ids)), lines, suffix)
+            return
+        if ids is not None and values.ndim > 1 and CELL_ID not in layout.selection.index:
+            values, ids = values[0], None
+        columns = ids if ids is not None and values.ndim == 1 else np.arange(values.shape[-1])
+        heading = format_rows([np.append(len(columns), columns)], layout.separator) if layout.has_header else b""
+        if values.ndim == 1:
+            is_known = heading == self._last_heading and not layout.by_time
+            text = (b"" if is_known else heading) + self._lines([sample.time], values[None])
+            self._last_heading = heading
+        else:
+            labels = ids if ids is not None and values.ndim == 2 else np.arange(values.shape[-2])
+            blocks = values.reshape(-1, *values.shape[-2:])
+            text = b"".join(heading + self._lines(labels, block) + b"\n" for block in blocks) + b"\n\n"
+        self._files.append(text, suffix)
+
+    def _lines(self, labels: ArrayLike, block: Floats) -> bytes:
+        return format_rows(
+            np.column_stack((labels, block)) if self._layout.has_header else block, self._layout.separator
+        )
+
+    def close(self) -> None:
+        self._cell_files.flush()

@@ -1,0 +1,21 @@
+"""Tables of numbers as text that reads back exactly."""
+
+from __future__ import annotations
+
+import numpy as np
+import orjson
+from numpy.typing import ArrayLike
+
+_NOT_FINITE = np.array([b"nan", b"inf", b"-inf"], object)
+
+
+def format_rows(table: ArrayLike, separator: bytes = b"\t") -> bytes:
+    """One line per row, each number in the fewest digits that keep its value."""
+    rows = np.ascontiguousarray(table, np.float64)
+    if not rows.size:
+        return b""
+    text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-1] + b",["
+    if b"n" in text:  # JSON spells NaN and both infinities as null
+        odd = rows[~np.isfinite(rows)]
+        text = text.replace(b"null", b"%b") % tuple(_NOT_FINITE[(odd > 0) + 2 * (odd < 0)])
+    return text.replace(b".0]", b"]").replace(b"],[", b"\n").replace(b".0,", b",").replace(b",", separator)

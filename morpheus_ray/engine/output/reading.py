@@ -1,0 +1,99 @@
+"""Ways of reading a model and its state that several outputs share."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morpheus_ray.engine.output.view import Floats, Indices, Probe, View
+from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind, Read
+
+_ID_RANGE = re.compile(r"\s*(\d{1,15})\s*(?:-\s*(\d{1,15})\s*)?")
+
+
+def caption(expression: Expression) -> str:
+    """What to call a value in a picture: the name that the model gives its symbol, or else the expression."""
+    term = expression.terms[0]
+    if isinstance(term, Read) and term.symbol.kind is not Kind.BUILTIN and term.symbol.description:
+        if expression.text == term.symbol.name:
+            return term.symbol.description
+        if expression.text == f"{term.symbol.name}.{term.component}":
+            return f"{term.symbol.description} ({term.component})"
+    return expression.text
+
+
+def builtin_name(view: View, role: str) -> str:
+    """What the model calls "time", "space" or "membrane_space"."""
+    return next((symbol.name for symbol in view.model.symbols if symbol.role == role), role)
+
+
+class Setting:
+    """An optional attribute that holds one number, which may change as the simulation runs."""
+
+    def __init__(self, element: Element | None, name: str, view: View) -> None:
+        self._probe = None
+        if element is not None and element.has(name):
+            if element.expression(name).granularity > Granularity.GLOBAL:
+                raise element.error(f"{name} must not vary between cells or sites")
+            self._probe = view.probe(element.expression(name))
+
+    def __call__(self) -> float | None:
+        return None if self._probe is None else float(self._probe.once())
+
+
+class CellIds:
+    """The ids in an attribute such as `cell-ids="1,4-8"`."""
+
+    def __init__(self, element: Element) -> None:
+        self._ranges = []
+        for part in element.string("cell-ids").strip(" ,").split(","):
+            found = _ID_RANGE.fullmatch(part)
+            if not found or int(found[1]) > int(found[2] or found[1]):
+                raise element.error(f"cell-ids has '{part.strip()}'; expected ids and rising ranges, such as 1,4-8")
+            self._ranges.append((int(found[1]), int(found[2] or found[1])))
+        self.is_single = len({end for pair in self._ranges for end in pair}) == 1
+
+    def contain(self, ids: Floats) -> NDArray[np.bool_]:
+        return np.asarray(np.any([(first <= ids) & (ids <= last) for first, last in self._ranges], axis=0))
+
+
+def is_medium(cell_type: Element) -> bool:
+    return cell_type.string("class") == "medium"
+
+
+def slots_of(view: View, cell_types: list[Element]) -> Indices:
+    """The cells of several types, by type and then by id."""
+    return np.concatenate([np.empty(0, np.int64), *map(view.slots, cell_types)])
+
+
+def slot_mask(view: View, slots: Indices) -> NDArray[np.bool_]:
+    """By slot, whether it is among `slots`."""
+    mask = np.zeros(len(view.types_of_slots()), bool)
+    mask[slots] = True
+    return mask
+
+
+def positions_of(sites: NDArray[np.bool_]) -> Indices:
+    """One row of x, y, z per true element of a `[z, y, x]` array."""
+    return np.ascontiguousarray(np.argwhere(sites)[:, ::-1])
+
+
+def on_sites(probe: Probe, expression: Expression, positions: Indices) -> Floats:
+    on_membrane = any(symbol.granularity is Granularity.MEMBRANE for symbol in expression.reads)
+    return probe.on_membranes_at(positions) if on_membrane else probe.on_sites(positions)
+
+
+def surface_sites(view: View) -> NDArray[np.bool_]:
+    """`[z, y, x]`: the sites that share a face with another cell, a medium or a wall."""
+    lattice, occupants = view.lattice, view.occupants()
+    padded = occupants
+    for axis, periodic in enumerate(reversed(lattice.periodic)):
+        margins = [(1, 1) if other == axis else (0, 0) for other in range(3)]
+        padded = np.pad(padded, margins, "wrap") if periodic else np.pad(padded, margins, constant_values=-1)
+    surface = np.zeros(occupants.shape, bool)
+    for step in lattice.neighbors(1):
+        window = tuple(slice(1 + by, 1 + by + size) for by, size in zip(step[::-1], lattice.shape, strict=True))
+        surface |= padded[window] != occupants
+    return surface

@@ -1,0 +1,198 @@
+"""What a Logger's rows stand for: the whole model, cells, points on membranes, or sites."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from morpheus_ray.engine.output.reading import (
+    CellIds,
+    builtin_name,
+    is_medium,
+    on_sites,
+    positions_of,
+    slots_of,
+)
+from morpheus_ray.engine.output.view import Floats, Indices, Probe, View
+from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind
+
+CELL_ID = "cell.id"
+
+
+@dataclass
+class Sample:
+    """The values at one time, on a regular grid of which only the `kept` elements are rows of the table."""
+
+    time: float
+    shape: tuple[int, ...]
+    evaluate: Callable[[Expression], Floats]
+    slots: Indices | None = None  # of the cell at each element of the grid, flat
+    kept: Indices | None = None  # flat, in the order of the rows; None for all
+    grids: dict[str, Floats] = field(default_factory=dict)  # flat, by the name of the column
+
+    def grid(self, expression: Expression) -> Floats:
+        if expression.text not in self.grids:
+            self.grids[expression.text] = self.evaluate(expression).ravel()
+        return self.grids[expression.text]
+
+    def rows(self, grid: Floats) -> Floats:
+        return grid if self.kept is None else grid[self.kept]
+
+    def matrix(self, grid: Floats) -> Floats:
+        """A copy in the grid's shape, with NaN for what is not kept."""
+        values = np.full(grid.shape, np.nan)
+        values[slice(None) if self.kept is None else self.kept] = self.rows(grid)
+        return values.reshape(self.shape)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape) if self.kept is None else len(self.kept)
+
+
+class Selection:
+    """`index` names the columns that say what a row is; `axes` names the axes of the grid, slowest first."""
+
+    def __init__(self, logger: Element, view: View, inputs: list[Expression], plotted: list[Expression]) -> None:
+        self._view = view
+        restriction = logger.find("Restriction")
+        self._condition = restriction.expression("condition") if restriction and restriction.has("condition") else None
+        wanted = [*inputs, *plotted, *([self._condition] if self._condition else [])]
+        self._probes = {expression.text: view.probe(expression) for expression in wanted}
+        self.granularity = _granularity(logger, inputs, wanted)
+        listed, typed, cut = (logger.find(f"Restriction/{tag}") for tag in ("Cells", "Celltype", "Slice"))
+        if cut and self.granularity is not Granularity.SITE:
+            raise cut.error('needs a row per site: log a field, or set force-node-granularity="true" on Input')
+        self._ids = CellIds(listed) if listed else None
+        says_medium = restriction is not None and restriction.has("exclude-medium")
+        no_medium = restriction.flag("exclude-medium") if restriction and says_medium else None
+        self._cell_types = [
+            cell_type
+            for cell_type in ([typed.cell_type("celltype")] if typed else view.model.cell_types)
+            if typed or no_medium is False or not is_medium(cell_type)
+        ]
+        by_site = self.granularity is Granularity.SITE
+        self.has_cells = bool(listed or typed or no_medium) if by_site else self.granularity > Granularity.GLOBAL
+        self._id = view.builtin(CELL_ID) if self.has_cells else None
+        self._domain = view.lattice.domain if by_site and restriction and restriction.flag("domain-only") else None
+        self.is_ragged = by_site and (self.has_cells or self._domain is not None)
+        self.index = [CELL_ID] if self.has_cells and not (self._ids and self._ids.is_single) else []
+        self.axes = [CELL_ID] if self.has_cells and not by_site else []
+        self._coordinates: dict[str, Floats] = {}
+        if by_site:
+            self._prepare_sites(cut)
+        elif self.granularity is Granularity.MEMBRANE:
+            self._prepare_membranes()
+
+    def sample(self) -> Sample:
+        view = self._view
+        if self.granularity is Granularity.GLOBAL:
+            sample = Sample(view.time, (), lambda expression: self._probe(expression).once())
+        elif self.granularity is Granularity.SITE:
+            sample = self._sample_sites()
+        else:
+            sample = self._sample_cells()
+        if self._condition:
+            holds = np.nan_to_num(sample.rows(sample.grid(self._condition))) != 0
+            sample.kept = np.flatnonzero(holds) if sample.kept is None else sample.kept[holds]
+        return sample
+
+    def as_logged(self, sample: Sample, expression: Expression) -> Floats:
+        """The grid of a symbol, with 0 where the cell's type lacks it, as Morpheus writes it."""
+        values = sample.grid(expression)
+        for symbol in expression.reads:
+            if symbol.kind is Kind.COMPOSITE and symbol.default is None and sample.slots is not None:
+                has_it = np.array([*(kind in symbol.variants for kind in self._view.model.cell_types), False])
+                values = np.where(has_it[self._view.types_of_slots()[sample.slots]], values, 0)
+        return values
+
+    def _probe(self, expression: Expression) -> Probe:
+        return self._probes[expression.text]
+
+    def _cells(self) -> tuple[Indices, Floats]:
+        assert self._id is not None
+        slots = slots_of(self._view, self._cell_types)
+        ids = self._id.on_cells(slots)
+        return (slots[chosen := self._ids.contain(ids)], ids[chosen]) if self._ids else (slots, ids)
+
+    def _prepare_membranes(self) -> None:
+        name, (latitudes, longitudes) = builtin_name(self._view, "membrane_space"), self._view.lattice.membrane_shape
+        theta, phi = np.indices((latitudes, longitudes)).reshape(2, -1)
+        self._coordinates[f"{name}.phi"] = 2 * np.pi * phi / longitudes
+        self._shape: tuple[int, ...] = (longitudes,)
+        if latitudes > 1:
+            self._coordinates[f"{name}.theta"] = np.pi * (theta + 0.5) / latitudes
+            self._shape = (latitudes, longitudes)
+        self.index += self._coordinates
+        self.axes += reversed(self._coordinates)
+
+    def _sample_cells(self) -> Sample:
+        slots, ids = self._cells()
+        if self.granularity is Granularity.CELL:
+            return Sample(
+                self._view.time, ids.shape, lambda e: self._probe(e).on_cells(slots), slots, None, {CELL_ID: ids}
+            )
+        size = math.prod(self._shape)
+        grids = {CELL_ID: ids.repeat(size)} | {name: np.tile(at, len(ids)) for name, at in self._coordinates.items()}
+        shape = (len(ids), *self._shape)
+        return Sample(
+            self._view.time, shape, lambda e: self._probe(e).on_membranes(slots), slots.repeat(size), None, grids
+        )
+
+    def _prepare_sites(self, cut: Element | None) -> None:
+        lattice, name = self._view.lattice, builtin_name(self._view, "space")
+        self._window = [slice(None)] * 3
+        spanned = [axis for axis in range(3) if axis == 0 or lattice.size[axis] > 1]
+        if cut:
+            axis, at = "xyz".index(cut.string("axis")), self._view.constant(cut.expression("value"))
+            if not 0 <= at < lattice.size[axis]:
+                raise cut.error(f"value {at:g} lies outside the lattice, which spans 0 to {lattice.size[axis] - 1}")
+            self._window[2 - axis] = slice(int(at), int(at) + 1)
+            spanned = [other for other in spanned if other != axis]
+        inside = np.zeros(lattice.shape, bool)
+        inside[tuple(self._window)] = True
+        self._positions, self._is_whole = positions_of(inside), cut is None
+        self._space = self._view.builtin("space")
+        self._shape = tuple(lattice.size[axis] for axis in reversed(spanned))
+        self.axes = [f"{name}.{'xyz'[axis]}" for axis in reversed(spanned)]
+        self._axis_of_column = {
+            f"{name}.{'xyz'[axis]}": axis for axis in (range(lattice.dimensions) if self.is_ragged else spanned)
+        }
+        self.index = [*self.index, *self._axis_of_column] if self._ids else [*self._axis_of_column, *self.index]
+
+    def _sample_sites(self) -> Sample:
+        if not self._coordinates:
+            points = self._space.on_sites(self._positions)
+            self._coordinates = {name: points[:, axis].copy() for name, axis in self._axis_of_column.items()}
+        sample = Sample(self._view.time, self._shape, self._on_sites, grids=dict(self._coordinates))
+        if self._view.model.cell_types:
+            sample.slots = self._view.occupants()[tuple(self._window)].astype(np.int64).ravel()
+        if self._domain is not None:
+            sample.kept = np.flatnonzero(self._domain[tuple(self._window)])
+        if self.has_cells and sample.slots is not None:
+            slots, ids = self._cells()
+            rank_of_slot = np.full(len(self._view.types_of_slots()), -1)
+            rank_of_slot[slots] = np.arange(len(slots))
+            rank = rank_of_slot[sample.slots]
+            kept = np.flatnonzero(rank >= 0) if sample.kept is None else sample.kept[rank[sample.kept] >= 0]
+            sample.kept = kept[np.argsort(rank[kept], kind="stable")]
+            sample.grids[CELL_ID] = np.append(ids, np.nan)[rank]
+        return sample
+
+    def _on_sites(self, expression: Expression) -> Floats:
+        if self._is_whole and expression.granularity is not Granularity.MEMBRANE:
+            return self._probe(expression).on_lattice()
+        return on_sites(self._probe(expression), expression, self._positions)
+
+
+def _granularity(logger: Element, inputs: list[Expression], wanted: list[Expression]) -> Granularity:
+    """That of the finest input. Plots and conditions refine it only if they could not be read otherwise."""
+    if logger.child("Input").flag("force-node-granularity"):
+        return Granularity.SITE
+    finest = max((expression.granularity for expression in inputs), default=Granularity.GLOBAL)
+    others = {expression.granularity for expression in wanted}
+    if finest is Granularity.CELL and Granularity.MEMBRANE in others:
+        return Granularity.MEMBRANE
+    return finest or max(others, default=Granularity.GLOBAL)
