@@ -35,19 +35,24 @@ def bind(structure: Structure, table: SymbolTable, diagnostics: Diagnostics) -> 
     others = [slot for slot in structure.slots if slot.attribute.type in (Type.SCALAR, Type.VECTOR, Type.EITHER)]
     stale: set[Element] = set()
     for slot in targets + others:  # in this order, since a system's targets affect its expressions
+        if _is_stale(slot):
+            diagnostics.warn(slot.line, f"{slot.element.tag} is ignored, as there is no symbol {quoted(slot.text)}")
+            stale.add(slot.element)
+            continue
         try:
             bound.append(_Binder(slot, structure, table, diagnostics).bind())
         except Invalid as error:
-            if slot.element.declaration and slot.element.declaration.is_record:
-                diagnostics.warn(slot.line, f"{slot.label} is ignored: {error}")
-                stale.add(slot.element)
-            else:
-                diagnostics.error(slot.line, f"{slot.label}: {error}")
-                if slot.attribute.type not in _REFERENCES:  # a stand-in, lest it be reported again as missing
-                    bound.append(Bound(slot, (Number(0.0),)))
+            diagnostics.error(slot.line, f"{slot.label}: {error}")
+            if slot.attribute.type not in _REFERENCES:  # a stand-in, lest it be reported again as missing
+                bound.append(Bound(slot, (Number(0.0),)))
     for parent in {element.parent for element in stale if element.parent}:
         parent.children = [child for child in parent.children if child not in stale]
     return bound
+
+
+def _is_stale(slot: Slot) -> bool:
+    element = slot.element
+    return bool(element.declaration and element.declaration.is_record and slot.text not in element.scope.symbols)
 
 
 def _whole(symbol: Symbol) -> tuple[Term, ...]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from morpheus_ray.morpheusml.problems import ModelError, Place, Problem
 
 MAX_PROBLEMS = 100
+_MAX_REPEATS = 10  # of one warning, lest it crowd out the others
 _QUOTED_LENGTH = 80
 
 
@@ -20,6 +22,7 @@ class Diagnostics:
         self.file = file
         self._errors: dict[Problem, None] = {}
         self._warnings: dict[Problem, None] = {}
+        self._repeats: Counter[str] = Counter()
 
     def place(self, line: int) -> Place:
         return Place(self.file, line)
@@ -37,7 +40,8 @@ class Diagnostics:
         return len(self._warnings) <= MAX_PROBLEMS
 
     def warn(self, line: int, cause: str) -> None:
-        if self.takes_warnings:
+        if self.takes_warnings and self._repeats[cause] < _MAX_REPEATS:
+            self._repeats[cause] += 1
             shown = cause if len(self._warnings) < MAX_PROBLEMS else "further warnings are not shown"
             self._warnings[Problem(self.place(line), shown, "warning")] = None
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from morpheus_ray.morpheusml.diagnostics import Diagnostics
+from morpheus_ray.morpheusml.diagnostics import Diagnostics, quoted
 
 MAX_BYTES = 64 * 2**20
 MAX_TAGS = 1_000_000
@@ -24,6 +24,9 @@ _MARKUP = re.compile(
        | <(?P<tag>[\w.:-]++(?:\s++[\w.:-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))++)""",
     re.DOTALL | re.VERBOSE,
 )
+_ATTRIBUTE = re.compile(rb"""(\s++)([\w.:-]++)(\s*+=\s*+(?:"[^"]*+"|'[^']*+'))""")
+_REPEATED = "--repeated-"
+_SAVED_BY_REPETITION = ("Variable", "VariableVector", "DelayVariable")
 _LATE_DECLARATION = re.compile(rb"\A(\s++)(<\?xml[^>]*+>)")
 
 
@@ -101,16 +104,38 @@ def _unpacked(content: bytes, diagnostics: Diagnostics) -> bytes:
 
 
 def _with_morpheus_leniency(content: bytes) -> bytes:
-    """Morpheus takes `--` in a comment, `<` in an attribute and space before the declaration; XML does not."""
+    """Unlike XML, Morpheus takes `--` in a comment, `<` in a value, a repeated attribute, and a late declaration."""
 
     def repair(match: re.Match[bytes]) -> bytes:
         if match["tag"]:
-            return b"<" + match["tag"].replace(b"<", b"&lt;")
+            return b"<" + _with_distinct_attributes(match["tag"].replace(b"<", b"&lt;"))
         if match["comment"] and match[0].endswith(b"-->"):
             return b"<!--" + match["comment"].replace(b"-", b" ") + b"-->"
         return match[0]
 
     return _MARKUP.sub(repair, _LATE_DECLARATION.sub(rb"\2\1", content))
+
+
+def _with_distinct_attributes(tag: bytes) -> bytes:
+    seen: set[bytes] = set()
+
+    def rename(match: re.Match[bytes]) -> bytes:
+        suffix = f"{_REPEATED}{match.start()}".encode() if match[2] in seen else b""
+        seen.add(match[2])
+        return match[1] + match[2] + suffix + match[3]
+
+    return _ATTRIBUTE.sub(rename, tag)
+
+
+def _add_attribute(node: Node, written_name: str, value: str, diagnostics: Diagnostics) -> None:
+    name = written_name.partition(_REPEATED)[0]
+    if name not in node.attributes:
+        node.attributes[name] = value
+    elif name == "value" and node.tag in _SAVED_BY_REPETITION:
+        node.attributes[name] = value
+        diagnostics.warn(node.line, f"{node.tag} repeats 'value', as in a checkpoint of Morpheus; the last one is used")
+    elif value != node.attributes[name]:
+        diagnostics.warn(node.line, f"{node.tag} repeats {quoted(name)}; the first one is used")
 
 
 def _explain(error: etree.XMLSyntaxError) -> str:
@@ -124,8 +149,10 @@ def _node(source: etree._Element, diagnostics: Diagnostics, depth: int) -> Node:
     line = source.sourceline or 1
     if depth > MAX_NESTING:
         raise diagnostics.fatal(line, f"elements are nested more than {MAX_NESTING} deep")
-    attributes = {name: value.strip() for name, value in source.items() if not name.startswith("{")}
-    node = Node(str(source.tag).rpartition("}")[2], line, attributes)
+    node = Node(str(source.tag).rpartition("}")[2], line)
+    for name, value in source.items():
+        if not name.startswith("{"):
+            _add_attribute(node, name, value.strip(), diagnostics)
     node.text = "".join([source.text or "", *(child.tail or "" for child in source)]).strip()
     for child in source:
         content = child.text or ""

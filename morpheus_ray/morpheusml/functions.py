@@ -92,14 +92,14 @@ def _chain(comparison: str) -> Shorthand:
     return Shorthand(None, expand, repeats_inner_arguments=True)
 
 
-def _of_positives(operator: str) -> Shorthand:
-    return Shorthand(None, lambda *terms: _fold(operator, [_call(">", term, _ZERO) for term in terms]))
+def _positive(term: Term) -> Term:
+    return _call(">", term, _ZERO)
 
 
 def _piecewise(*terms: Term) -> Term:
     result = terms[-1] if len(terms) % 2 else _ZERO
     for value, condition in reversed(list(zip(terms[::2], terms[1::2], strict=False))):
-        result = _call("if", _call(">", condition, _ZERO), value, result)
+        result = _call("if", _positive(condition), value, result)
     return result
 
 
@@ -117,7 +117,9 @@ SHORTHANDS: dict[str, Shorthand] = {
     "implies": Shorthand(2, lambda a, b: _call("or", _call("==", a, _ZERO), b)),
     "not_f": _alias("not"),
     "rand_invgamma": Shorthand(2, lambda shape, scale: _call("/", scale, _call("rand_gamma", shape, _ONE))),
-    **{f"{operator}_f": _of_positives(operator) for operator in ("and", "or", "xor")},
+    "and_f": Shorthand(None, lambda first, *rest: _fold("and", [_call("!=", first, _ZERO), *map(_positive, rest)])),
+    "or_f": Shorthand(None, lambda *terms: _fold("or", list(map(_positive, terms)))),
+    "xor_f": Shorthand(None, lambda *terms: _fold("xor", list(map(_positive, terms)))),
     **{name: _chain(comparison) for name, comparison in _COMPARISONS.items()},
     **{name: _reciprocal_of(plain) for name, plain in _RECIPROCALS.items()},
     **{f"arc{plain}": _alias(f"a{plain}") for plain in _RECIPROCALS.values()},

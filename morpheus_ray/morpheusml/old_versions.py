@@ -19,7 +19,7 @@ def _moves(within: str, targets: dict[str, str]) -> list[Move]:
 
 _TYPE = "CellTypes/CellType"
 _POPULATION = "CellPopulations/Population"
-_INITIAL_VALUE = {"Initial/InitPDEExpression/Expression": "@value"}
+_INITIAL_VALUE = {"Initial/InitPDEExpression/Expression": "@value", "Initial/TIFFReader": "TIFFReader"}
 _STRENGTH = {"Strength/@value": "@strength", "Strength/@symbol-ref": "@strength"}
 _TARGET = {"Target/@value": "@target", "Target/@symbol-ref": "@target"}
 _SEEDING = {"@cells": "@number-of-cells", "@type": "@mode"}
@@ -127,6 +127,12 @@ _VERSION_3 = [
 
 #: A file gets the moves of its own version and of every later one.
 MOVES_BY_VERSION = {1: _VERSION_1, 2: _VERSION_2, 3: _VERSION_3}
+
+#: Elements that the moves above leave empty.
+WRAPPERS = {
+    *("Simulation", "SpaceScale", "Lattice", "PDE", "Initial", "InitPDEExpression", "Expression"),
+    *("Strength", "Target", "Layer", "Polarisation", "Object"),
+}
 
 #: These apply to a file of any version.
 SYNONYMS = [

@@ -15,7 +15,7 @@ class Type(Enum):
 
     TEXT = "text"  # string
     CHOICE = "choice"  # string, in its canonical spelling
-    FLAG = "true or false"  # flag
+    FLAG = "boolean"  # flag
     INTEGER = "integer"  # integer
     NUMBER = "number"  # number
     TRIPLE = "three numbers"  # vector

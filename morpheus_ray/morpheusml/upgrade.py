@@ -7,8 +7,7 @@ from dataclasses import replace
 from morpheus_ray.morpheusml.diagnostics import Diagnostics, quoted
 from morpheus_ray.morpheusml.document import Node
 from morpheus_ray.morpheusml.elements import GLOBAL
-from morpheus_ray.morpheusml.elements.dynamics import SYSTEM
-from morpheus_ray.morpheusml.old_versions import MOVES_BY_VERSION, SYNONYMS, Move
+from morpheus_ray.morpheusml.old_versions import MOVES_BY_VERSION, SYNONYMS, WRAPPERS, Move
 
 LATEST_VERSION = 5
 
@@ -44,9 +43,9 @@ def upgrade(root: Node, diagnostics: Diagnostics) -> None:
         _apply(move, root)
     for node in root.walk():
         _respell(node)
-    if version <= 4:
+    if version >= 5:
         for division in root.find_all(f"{_TYPES}/CellDivision"):
-            division.attributes.setdefault("trigger", "when-true")
+            division.attributes.setdefault("trigger", "on-change")
     _move_diffusion_to_its_field(root, version, diagnostics)
     _move_plot_options(root)
     _gather_global_parts(root)
@@ -65,6 +64,7 @@ def _apply(move: Move, root: Node) -> None:
                 if value is not None and target_attribute not in base.ensure(target_path).attributes:
                     base.ensure(target_path).attributes[target_attribute] = value
                     holder.attributes.pop(source_attribute, None)
+                    holder.text = holder.text if source_attribute else ""
             continue
         source_parent, _, old_tag = source_path.rpartition("/")
         target_parent, _, new_tag = target_path.rpartition("/")
@@ -79,13 +79,10 @@ def _apply(move: Move, root: Node) -> None:
 def _drop_emptied_wrappers(node: Node) -> None:
     for child in node.children:
         _drop_emptied_wrappers(child)
-    wrappers = ("Object", "Strength", "Target", "Layer", "PDE", "Simulation", "SpaceScale", "Polarisation")
     node.children = [
         child
         for child in node.children
-        if child.children
-        or child.attributes
-        or not (child.tag in wrappers or (node.tag, child.tag) == ("MorpheusModel", "Lattice"))
+        if child.children or child.attributes or child.text or child.tag not in WRAPPERS
     ]
 
 
@@ -131,7 +128,7 @@ def _move_diffusion_to_its_field(root: Node, version: int, diagnostics: Diagnost
     everywhere = _spatial_symbols(root.find_all("Global"))
     for section in root.find_all("Global") + root.find_all(_TYPES):
         own = _spatial_symbols([section])
-        for system in section.find_all(SYSTEM.tag):
+        for system in section.find_all("System"):
             for equation in system.find_all("DiffEqn"):
                 name = equation.attributes.get("symbol-ref", "")
                 target = own.get(name) or everywhere.get(name)
@@ -188,11 +185,11 @@ def _name_optimal_orders(root: Node) -> None:
 
 
 def _add_medium(root: Node) -> None:
-    cell_types = root.find_all(_TYPES)
-    if cell_types and all(node.attributes.get("class") != "medium" for node in cell_types):
+    section = root.find("CellTypes")
+    cell_types = section.find_all("CellType") if section else []
+    if section and cell_types and all(node.attributes.get("class") != "medium" for node in cell_types):
         names = {node.attributes.get("name") for node in cell_types}
         name = "Medium"
         while name in names:
             name += "_"
-        section = root.ensure("CellTypes")
         section.children.append(Node("CellType", section.line, {"class": "medium", "name": name}))

@@ -36,11 +36,11 @@ LIFE_CYCLE = (
         "CellDivision",
         "Splits a cell into two that inherit its properties. `minor` cuts along the short axis, `major` along the "
         "long one, and `oriented` across `orientation`. In Triggers, the `daughterID` symbol is 1 or 2. "
-        "Before file version 5, `trigger` defaults to `when-true`.",
+        "From file version 5 on, `trigger` defaults to `on-change`.",
         _CONDITION,
         choice("division-plane", "major|minor|random|oriented"),
         vector("orientation", OPTIONAL),
-        TRIGGER,
+        replace(TRIGGER, default="when-true"),
         defines(Kind.LOCAL, OPTIONAL, name="daughterID", is_inner=True),
         choice("write-log", "none|csv|celltype-csv|dot|celltype-dot|newick", "none"),
         optional(TRIGGERS),

@@ -125,7 +125,7 @@ LOGGER = element(
     "Logger",
     "Writes symbols to a table every `time-step`: a row per time, cell or site, as the finest symbol needs.",
     TIME_STEP,
-    one(element("Input", "The columns.", flag("force-node-granularity"), many(_COLUMN))),
+    one(element("Input", "The columns.", flag("force-node-granularity"), flag("include-boundary"), many(_COLUMN))),
     implied(
         element(
             "Output",

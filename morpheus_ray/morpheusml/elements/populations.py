@@ -117,6 +117,7 @@ _CELL = element(
     text("<Center>", OPTIONAL),
     many(element("PropertyData", "The saved value of a Property.", _TARGET, number("value"), is_record=True)),
     many(element("PropertyVectorData", "A saved PropertyVector.", _VECTOR_TARGET, triple("value"), is_record=True)),
+    many(element("VDoublePropertyData", "What PersistentMotion remembers.", text("symbol-ref"), triple("value"))),
     many(element("DelayPropertyData", "Saved `(time,value)` pairs.", _TARGET, text("value"), is_record=True)),
     many(element("MembranePropertyData", "A saved MembraneProperty.", _TARGET, *SAVED_VALUES, is_record=True)),
 )

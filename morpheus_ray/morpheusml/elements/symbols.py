@@ -26,7 +26,7 @@ NOTATION = choice("notation", "x,y,z|r,φ,θ|φ,θ,r", "x,y,z", {"orthogonal": "
 def _scalar_and_vector(tag: str, kind: Kind, meaning: str) -> tuple[Declaration, Declaration]:
     return (
         element(tag, meaning, defines(kind), scalar("value")),
-        element(f"{tag}Vector", f"A {tag} that is a vector.", defines(kind, is_vector=True), vector("value"), NOTATION),
+        element(f"{tag}Vector", f"Like {tag}, for a vector.", defines(kind, is_vector=True), vector("value"), NOTATION),
     )
 
 
