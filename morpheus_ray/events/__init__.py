@@ -1,0 +1,50 @@
+"""The event log: the one record of a session, from which resume, transcripts and tables derive."""
+
+from morpheus_ray.events.log import EventLog, LogError, read_records
+from morpheus_ray.events.store import Store
+from morpheus_ray.events.types import (
+    Blob,
+    Event,
+    Finish,
+    ModelReplied,
+    Noted,
+    Outcome,
+    Record,
+    Reminded,
+    RequestFailed,
+    SessionStarted,
+    Tokens,
+    ToolCall,
+    ToolReturned,
+    Trimmed,
+    TurnEnded,
+    TurnStarted,
+)
+from morpheus_ray.events.views import EventRow, event_rows, total_tokens, write_transcript
+
+__all__ = [
+    "Blob",
+    "Event",
+    "EventLog",
+    "EventRow",
+    "Finish",
+    "LogError",
+    "ModelReplied",
+    "Noted",
+    "Outcome",
+    "Record",
+    "Reminded",
+    "RequestFailed",
+    "SessionStarted",
+    "Store",
+    "Tokens",
+    "ToolCall",
+    "ToolReturned",
+    "Trimmed",
+    "TurnEnded",
+    "TurnStarted",
+    "event_rows",
+    "read_records",
+    "total_tokens",
+    "write_transcript",
+]

@@ -1,0 +1,79 @@
+"""Events to pydantic-ai's messages, and its replies back to events."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from pydantic_ai import messages as ai
+from pydantic_core import to_jsonable_python
+
+from morpheus_ray.events import Finish, ModelReplied, Reminded, Tokens, ToolCall, ToolReturned, TurnStarted
+
+Said = TurnStarted | ModelReplied | ToolReturned | Reminded
+"""The events that a model gets to see."""
+
+FINISHES: dict[str | None, Finish] = {"length": "cut_off", "content_filter": "refused"}
+
+
+class Conversation:
+    """Grows by one event at a time, so that a step does not rebuild the steps before it."""
+
+    def __init__(self) -> None:
+        self.messages: list[ai.ModelMessage] = []
+
+    def add(self, event: Said, images: Sequence[bytes] = ()) -> None:
+        """`images` holds the content of the event's images."""
+        if isinstance(event, ModelReplied):
+            self.messages.append(_restore(json.dumps(event.message).encode()))
+            return
+        part = _part(event, images)
+        earlier = self.messages.pop().parts if self.messages and self.messages[-1].kind == "request" else ()
+        self.messages.append(ai.ModelRequest([*earlier, part]))
+
+
+def _part(event: TurnStarted | ToolReturned | Reminded, images: Sequence[bytes]) -> ai.ModelRequestPart:
+    blobs = () if isinstance(event, Reminded) else event.images
+    pictures = [
+        ai.BinaryContent(data, media_type=blob.media_type, identifier=blob.name)
+        for blob, data in zip(blobs, images, strict=True)
+    ]
+    content: str | list[str | ai.BinaryContent] = [event.text, *pictures] if pictures else event.text
+    if isinstance(event, ToolReturned):
+        return ai.ToolReturnPart(event.tool, content, event.call_id or "")
+    return ai.UserPromptPart(content)
+
+
+def reply_event(response: ai.ModelResponse, duration_s: float) -> ModelReplied:
+    # A model can write half of a surrogate pair, which can be neither stored nor sent back.
+    (fields,) = ai.ModelMessagesTypeAdapter.dump_python([response], exclude_none=True)
+    stored = json.dumps(fields, ensure_ascii=False, default=to_jsonable_python).encode(errors="replace")
+    response = _restore(stored)
+    usage = response.usage
+    return ModelReplied(
+        text=response.text or "",
+        tool_calls=tuple(
+            ToolCall(
+                id=call.tool_call_id,
+                tool=call.tool_name,
+                arguments=call.args if isinstance(call.args, str) and call.args else call.args_as_json_str(),
+            )
+            for call in response.tool_calls
+        ),
+        finish=FINISHES.get(response.finish_reason, "complete"),
+        tokens=Tokens(
+            input=usage.input_tokens,
+            cached_input=usage.cache_read_tokens,
+            cache_write_input=usage.cache_write_tokens,
+            output=usage.output_tokens,
+            reasoning_output=usage.output_reasoning_tokens,
+        ),
+        duration_s=duration_s,
+        message=json.loads(stored),
+    )
+
+
+def _restore(stored: bytes) -> ai.ModelResponse:
+    (response,) = ai.ModelMessagesTypeAdapter.validate_json(b"[%b]" % stored)
+    assert isinstance(response, ai.ModelResponse)
+    return response

@@ -1,0 +1,76 @@
+"""The references that one job may read: example models, and the manual of the language."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from morpheus_ray import papers
+from morpheus_ray.bundled import bundled
+from morpheus_ray.engine.launch import EngineName
+from morpheus_ray.toolkit.language import manual
+from morpheus_ray.toolkit.results import ToolError, ToolResult
+from morpheus_ray.toolkit.validation import CompactValidation, validate_model
+
+PREFIX = "references/"
+MANUAL_CATEGORY, MANUAL_NAME = "Miscellaneous", "morpheusml-language.md"
+
+
+class ReferenceList(ToolResult):
+    categories: dict[str, list[str]]
+    titles: dict[str, str]
+    """By category/name."""
+
+
+class ReferenceText(ToolResult):
+    category: str
+    name: str
+    path: str
+    content: str
+    truncated: bool = False
+    validation: CompactValidation | None = None
+
+
+@dataclass(frozen=True)
+class Library:
+    hidden: Collection[str]
+    engine: EngineName
+
+    def list(self, category: str | None) -> ReferenceList:
+        categories = [_known(category)] if category else papers.CATEGORIES
+        titles = {(found.category, found.name): found.title for found in papers.list_references(self.hidden)}
+        titles[MANUAL_CATEGORY, MANUAL_NAME] = "The manual: every element, attribute and function that you can use"
+        return ReferenceList(
+            categories={wanted: [name for place, name in titles if place == wanted] for wanted in categories},
+            titles={f"{place}/{name}": title for (place, name), title in titles.items() if place in categories},
+        )
+
+    def read(self, category: str, name: str, max_chars: int | None = None) -> ReferenceText:
+        category, validation = _known(category), None
+        if name.casefold().removesuffix(".md") == MANUAL_NAME.removesuffix(".md"):
+            category, name, content = MANUAL_CATEGORY, MANUAL_NAME, manual(self.engine)
+        elif name.casefold() == f"{category}-examples.md".casefold():  # Morpheus.AI has one such file per category.
+            examples = papers.list_references(self.hidden, category)
+            content = "\n".join(f"## {example.name}\n\n```xml\n{example.xml}```\n" for example in examples)
+        else:
+            try:
+                example = papers.read_reference(category, name, self.hidden)
+            except papers.UnknownReferenceError as error:
+                raise ToolError(str(error)) from None
+            name, content = example.name, example.xml
+            validation = validate_model(content.encode(), name, bundled("references") / category, self.engine).compact()
+        return ReferenceText(
+            category=category,
+            name=name,
+            path=f"{PREFIX}{category}/{name}",
+            content=content[:max_chars],
+            truncated=max_chars is not None and len(content) > max_chars,
+            validation=validation,
+        )
+
+
+def _known(category: str) -> str:
+    for known in papers.CATEGORIES:
+        if known.casefold() == category.casefold():
+            return known
+    raise ToolError(f"There is no category {category!r}. The categories are {', '.join(papers.CATEGORIES)}.")

@@ -1,0 +1,45 @@
+"""Text for an agent, a page at a time."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import TextIO
+
+from morpheus_ray.toolkit.results import ToolError, ToolResult
+
+MAX_CHARS = 250_000
+SKIP_CHARS = 2**20
+MAX_BYTES_PER_CHAR = 4
+
+
+class FileText(ToolResult):
+    path: str
+    text: str
+    truncated: bool
+    next_offset: int | None
+    """The offset that reads on; None at the end."""
+
+
+def read_page(file: Path, shown_as: str, max_chars: int, offset: int) -> FileText:
+    """A negative offset counts from the end. Memory does not grow with the file."""
+    with file.open("rb") as raw:
+        if b"\0" in raw.read(8192):
+            raise ToolError(f"{shown_as} is not UTF-8 text. Use render_pdf_pages or sample_output_images for pictures.")
+        raw.seek(max(0, file.stat().st_size + offset * MAX_BYTES_PER_CHAR) if offset < 0 else 0)
+        with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace") as stream:
+            return page_of(stream, shown_as, max_chars, offset)
+
+
+def page_of(stream: TextIO, shown_as: str, max_chars: int, offset: int) -> FileText:
+    if offset < 0:
+        text = stream.read()[offset:]
+        offset = -len(text)
+    else:
+        to_skip = offset
+        while to_skip and (skipped := stream.read(min(to_skip, SKIP_CHARS))):
+            to_skip -= len(skipped)
+        text = stream.read(min(max_chars, MAX_CHARS) + 1)
+    page = text[: min(max_chars, MAX_CHARS)]
+    more = len(page) < len(text)
+    return FileText(path=shown_as, text=page, truncated=more, next_offset=offset + len(page) if more else None)

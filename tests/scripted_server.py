@@ -1,0 +1,336 @@
+"""A loopback server that scripts a language model's replies and speaks the providers' wire protocols.
+
+    with ScriptedServer([call("list_references"), say("Done.")]) as server:
+        ...  # --model openai:scripted --base-url server.base_url("openai"), with server.environment set
+
+A script is a list of replies, or a function from `Request` to `Reply`, which suits concurrent jobs.
+It speaks OpenAI Chat Completions (Ollama too) and Responses, Anthropic Messages and Bedrock Converse, unstreamed.
+Like the real services, it refuses a wrong key, an unknown model, and a tool call that was left without its result.
+"""
+
+import base64
+import itertools
+import json
+import os
+import threading
+from dataclasses import dataclass, field, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from morpheus_ray.providers import CREDENTIAL_VARIABLES, ModelSettings
+
+PROVIDERS = ("openai", "openai-responses", "anthropic", "bedrock", "ollama")
+KEY = "scripted-secret-key"
+INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 40, 10
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: tuple = ()
+    """(tool, arguments) pairs. Arguments given as a string are sent as they are."""
+    finish: str = ""
+    """"cut_off" or "refused"."""
+    status: int = 200
+    code: str | None = None
+    retry_after: float | None = None
+
+    def __add__(self, other):
+        """Both in one reply."""
+        return replace(other, text=self.text + other.text, calls=self.calls + other.calls)
+
+
+def say(text, finish=""):
+    return Reply(text=text, finish=finish)
+
+
+def call(tool, /, **arguments):
+    return Reply(calls=((tool, arguments),))
+
+
+def fail(status, message="The script says no.", code=None, retry_after=None):
+    return Reply(text=message, status=status, code=code, retry_after=retry_after)
+
+
+def too_long():
+    return fail(400, "prompt is too long: 300000 tokens > 200000 maximum", code="context_length_exceeded")
+
+
+@dataclass
+class Request:
+    protocol: str
+    body: dict
+    model: str
+    texts: list = field(default_factory=list)
+    """The instructions and what the user said."""
+    tool_results: list = field(default_factory=list)
+    images: list = field(default_factory=list)
+    tools: list = field(default_factory=list)
+    step: int = 0
+    """How many earlier replies the history holds."""
+    open_calls: list = field(default_factory=list)
+
+    @property
+    def text(self):
+        return "\n".join(self.texts)
+
+    def read(self, content):
+        """Take the images from a message's content in any of the protocols, and return its text."""
+        if isinstance(content, str):
+            return content
+        texts = []
+        for block in content or ():
+            if url := block.get("image_url"):
+                self.images.append(base64.b64decode((url if isinstance(url, str) else url["url"]).partition(",")[2]))
+            elif block.get("type") == "image":
+                self.images.append(base64.b64decode(block["source"]["data"]))
+            elif "image" in block:
+                self.images.append(base64.b64decode(block["image"]["source"]["bytes"]))
+            elif block.get("type") == "tool_result":
+                self.answer(block["tool_use_id"], block["content"])
+            elif "toolResult" in block:
+                self.answer(block["toolResult"]["toolUseId"], block["toolResult"]["content"])
+            elif "text" in block:
+                texts.append(block["text"])
+        return "\n".join(texts)
+
+    def answer(self, call_id, content):
+        self.open_calls.remove(call_id)
+        self.tool_results.append(self.read(content))
+
+
+def _read_request(protocol, body, model):
+    request = Request(protocol, body, model)
+    tools = body.get("tools") or body.get("toolConfig", {}).get("tools", [])
+    named = (tool.get("function") or tool.get("toolSpec") or tool for tool in tools)
+    request.tools = [tool["name"] for tool in named if "name" in tool]
+    request.texts.append(request.read(body.get("system") or body.get("instructions")))
+    was_reply = False
+    for message in body.get("messages") or body["input"]:
+        is_reply = message.get("role") == "assistant" or message.get("type") == "function_call"
+        request.step += is_reply and not was_reply
+        was_reply = is_reply
+        if is_reply:
+            blocks = message["content"] if isinstance(message.get("content"), list) else []
+            request.open_calls += [block["id"] for block in blocks if block.get("type") == "tool_use"]
+            request.open_calls += [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
+            request.open_calls += [call["id"] for call in message.get("tool_calls", ())]
+            request.open_calls += [message["call_id"]] if "call_id" in message else []
+        elif call_id := message.get("tool_call_id") or message.get("call_id"):
+            request.answer(call_id, message.get("content") or message.get("output"))
+        else:
+            request.texts.append(request.read(message["content"]))
+    request.texts = [text for text in request.texts if text]
+    return request
+
+
+def _as_text(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def _chat(reply, calls, model):
+    message = {"role": "assistant", "content": reply.text or None}
+    if calls:
+        message["tool_calls"] = [
+            {"id": id, "type": "function", "function": {"name": tool, "arguments": _as_text(arguments)}}
+            for id, tool, arguments in calls
+        ]
+    finish = {"cut_off": "length", "refused": "content_filter"}.get(reply.finish, "tool_calls" if calls else "stop")
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": model,
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {
+            "prompt_tokens": INPUT_TOKENS,
+            "completion_tokens": OUTPUT_TOKENS,
+            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+            "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        },
+    }
+
+
+def _responses(reply, calls, model):
+    content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+    output = [{"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}]
+    output = output * bool(reply.text) + [
+        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": tool, "arguments": _as_text(arguments)}
+        for id, tool, arguments in calls
+    ]
+    reason = {"cut_off": "max_output_tokens", "refused": "content_filter"}.get(reply.finish)
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": model,
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": {"reason": reason} if reason else None,
+        "output": output,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": INPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+            "output_tokens": OUTPUT_TOKENS,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        },
+    }
+
+
+def _stop_reason(reply, refusal):
+    return {"cut_off": "max_tokens", "refused": refusal}.get(reply.finish, "tool_use" if reply.calls else "end_turn")
+
+
+def _anthropic(reply, calls, model):
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": reply.text}] * bool(reply.text)
+        + [{"type": "tool_use", "id": id, "name": tool, "input": arguments} for id, tool, arguments in calls],
+        "stop_reason": _stop_reason(reply, "refusal"),
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
+            "cache_read_input_tokens": CACHED_TOKENS,
+            "output_tokens": OUTPUT_TOKENS,
+        },
+    }
+
+
+def _bedrock(reply, calls, model):
+    content = [{"text": reply.text}] * bool(reply.text)
+    content += [{"toolUse": {"toolUseId": id, "name": tool, "input": arguments}} for id, tool, arguments in calls]
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": _stop_reason(reply, "content_filtered"),
+        "usage": {
+            "inputTokens": INPUT_TOKENS - CACHED_TOKENS,
+            "cacheReadInputTokens": CACHED_TOKENS,
+            "outputTokens": OUTPUT_TOKENS,
+            "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        },
+        "metrics": {"latencyMs": 1},
+    }
+
+
+_WRITERS = {"completions": _chat, "responses": _responses, "messages": _anthropic, "converse": _bedrock}
+_ERROR_TYPES = {  # Anthropic's and Bedrock's
+    400: ("invalid_request_error", "ValidationException"),
+    401: ("authentication_error", "UnrecognizedClientException"),
+    404: ("not_found_error", "ResourceNotFoundException"),
+    429: ("rate_limit_error", "ThrottlingException"),
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        if urlsplit(self.path).path != "/v1/models":
+            return self._refuse("", fail(404, "No such route."))
+        if refusal := self._wrong_key():
+            return self._refuse("messages" if "x-api-key" in self.headers else "", refusal)
+        models = [{"id": name, "object": "model", "type": "model"} for name in self.server.scripted.models]
+        return self._send(200, {"object": "list", "data": models, "has_more": False})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        path = urlsplit(self.path).path
+        *_, before, protocol = path.split("/")
+        if protocol not in _WRITERS or not path.startswith("/model/" if protocol == "converse" else "/v1/"):
+            return self._refuse("", fail(404, "No such route."))
+        scripted, model = self.server.scripted, body.get("model") or unquote(before)
+        reply = self._wrong_key() or scripted.reply_to(_read_request(protocol, body, model))
+        if reply.status != 200:
+            return self._refuse(protocol, reply)
+        calls = [(f"call_{next(scripted.ids)}", tool, arguments) for tool, arguments in reply.calls]
+        return self._send(200, _WRITERS[protocol](reply, calls, model))
+
+    def _wrong_key(self):
+        offered = self.headers.get("x-api-key") or self.headers.get("authorization", "")
+        return None if KEY in offered else fail(401, f"Incorrect API key provided: {offered}", code="invalid_api_key")
+
+    def _refuse(self, protocol, reply):
+        kind, exception = _ERROR_TYPES.get(reply.status, ("api_error", "InternalServerException"))
+        headers = {} if reply.retry_after is None else {"retry-after": str(reply.retry_after)}
+        if protocol == "converse":
+            status = 403 if reply.status == 401 else reply.status
+            return self._send(status, {"message": reply.text}, headers | {"x-amzn-ErrorType": exception})
+        error = {"type": kind, "message": reply.text} | ({} if protocol == "messages" else {"code": reply.code})
+        return self._send(reply.status, {"type": "error", "error": error}, headers)
+
+    def _send(self, status, body, headers=None):
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class ScriptedServer:
+    def __init__(self, script=(), models=("scripted",)):
+        self.requests = []
+        """The requests that reached the script, in order."""
+        self.models = models
+        self.ids = itertools.count(1)
+        replies = iter(() if callable(script) else script)
+        self._script = script if callable(script) else lambda _: next(replies, fail(400, "The script has run out."))
+        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http.scripted = self
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def base_url(self, provider="openai"):
+        return f"http://127.0.0.1:{self._http.server_port}" + "/v1" * provider.startswith(("openai", "ollama"))
+
+    @property
+    def environment(self):
+        """The keys that it accepts, and settings that keep boto3 from looking for credentials anywhere else."""
+        keys = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+        return dict.fromkeys(keys, KEY) | {
+            "AWS_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+        }
+
+    def reply_to(self, request):
+        if request.model not in self.models:
+            return fail(404, f"model: {request.model}", code="model_not_found")
+        if request.open_calls:
+            return fail(400, f"These tool calls have no result: {request.open_calls}")
+        if request.protocol == "converse" and request.body["messages"][0]["content"] == [{"text": "Say OK."}]:
+            return say("OK")  # Bedrock has no list of models, so its access check is a request. It needs no script.
+        self.requests.append(request)
+        return self._script(request)
+
+    def settings(self, provider, monkeypatch, **changes):
+        """Settings that lead here and retry without delay, with the keys put into the environment."""
+        for name in CREDENTIAL_VARIABLES:
+            monkeypatch.delenv(name, raising=False)
+        for name, value in self.environment.items():
+            monkeypatch.setenv(name, value)
+        settings = ModelSettings.parse(f"{provider}:{self.models[0]}", self.base_url(provider))
+        return replace(settings, **{"first_retry_s": 0.0, **changes})
