@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -26,6 +27,10 @@ class Recorder(Protocol):
 
 class Logger:
     def __init__(self, element: Element, view: View, folder: Path) -> None:
+        if element.child("Input").flag("include-boundary"):
+            raise element.child("Input").error(
+                'include-boundary="true" is not supported: only lattice sites are logged'
+            )
         inputs = _symbols(element.find_all("Input"))
         curves, surfaces = element.find_all("Plots/Plot"), element.find_all("Plots/SurfacePlot")
         in_curves = _symbols(
@@ -73,7 +78,16 @@ class Logger:
 
 
 def _symbols(parents: list[Element]) -> list[Expression]:
-    return [symbol.expression("symbol-ref") for parent in parents for symbol in parent.find_all("Symbol")]
+    symbols = [symbol.expression("symbol-ref") for parent in parents for symbol in parent.find_all("Symbol")]
+    return [column for symbol in symbols for column in _components(symbol)]
+
+
+def _components(symbol: Expression) -> list[Expression]:
+    if len(symbol.terms) == 1:
+        return [symbol]
+    return [
+        replace(symbol, text=f"{symbol.text}.{x}", terms=(term,)) for x, term in zip("xyz", symbol.terms, strict=True)
+    ]
 
 
 def _others(symbols: list[Expression], known: list[str]) -> list[Expression]:

@@ -15,7 +15,7 @@ from morpheus_ray.engine.output.draw.keys import Legend
 from morpheus_ray.engine.output.draw.strokes import dots, lines
 from morpheus_ray.engine.output.draw.terminal import Terminal
 from morpheus_ray.engine.output.files import Series
-from morpheus_ray.engine.output.reading import Setting, builtin_name, caption
+from morpheus_ray.engine.output.reading import Setting, builtin_name, caption, is_identity, time_caption
 from morpheus_ray.engine.output.selection import CELL_ID, Sample, Selection
 from morpheus_ray.engine.output.view import Floats, View
 from morpheus_ray.morpheusml.model import Element, Granularity
@@ -36,10 +36,10 @@ class _AxisOptions:
         return limits.fit(values, rounded=rounded)
 
     def scale(self, values: Floats) -> Scale:
-        axis, name = self.fit(values, rounded=False), self._element.string("palette")
-        reverse = self._element.flag("reverse-palette")
-        if self.symbols[0].text in (CELL_ID, "cell.type") and name == "default" and not (reverse or axis.logarithmic):
+        axis, reverse = self.fit(values, rounded=False), self._element.flag("reverse-palette")
+        if is_identity(self.symbols[0]) and not (self._element.has("palette") or reverse or axis.logarithmic):
             return IdentityScale(axis)
+        name = self._element.string("palette") if self._element.has("palette") else "default"
         return Scale(axis, palette(name, reverse=reverse))
 
 
@@ -155,7 +155,7 @@ class CurvePlot(_Figure):
         style = self.element.child("Style")
         title = self.title
         if self._mode == "current":
-            title = ", ".join(filter(None, [title, f"{builtin_name(self.view, 'time')} = {self.view.time:.10g}"]))
+            title = ", ".join(filter(None, [title, time_caption(self.view)]))
         chart = Chart(
             self.terminal,
             self._x.fit(x),
@@ -210,9 +210,8 @@ class SurfacePlot(_Figure):
             self.hold(np.append(sample.time, values))
 
     def draw(self) -> Canvas:
-        time = builtin_name(self.view, "time")
-        values, x, y = self._present or self._against_time(time)
-        parts = [self.title, self._part, f"{time} = {self.view.time:.10g}" if self._present else ""]
+        values, x, y = self._present or self._against_time(builtin_name(self.view, "time"))
+        parts = [self.title, self._part, time_caption(self.view) if self._present else ""]
         scale = self._color.scale(values)
         chart = Chart(self.terminal, x, y, title=", ".join(filter(None, parts)), key=scale)
         rows, columns = (

@@ -7,8 +7,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from morpheus_ray.engine.lattice import Lattice
 from morpheus_ray.engine.output.view import Floats, Indices, Probe, View
-from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind, Read
+from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Read
 
 _ID_RANGE = re.compile(r"\s*(\d{1,15})\s*(?:-\s*(\d{1,15})\s*)?")
 
@@ -16,7 +17,7 @@ _ID_RANGE = re.compile(r"\s*(\d{1,15})\s*(?:-\s*(\d{1,15})\s*)?")
 def caption(expression: Expression) -> str:
     """What to call a value in a picture: the name that the model gives its symbol, or else the expression."""
     term = expression.terms[0]
-    if isinstance(term, Read) and term.symbol.kind is not Kind.BUILTIN and term.symbol.description:
+    if isinstance(term, Read) and term.symbol.description:
         if expression.text == term.symbol.name:
             return term.symbol.description
         if expression.text == f"{term.symbol.name}.{term.component}":
@@ -24,9 +25,22 @@ def caption(expression: Expression) -> str:
     return expression.text
 
 
+def is_identity(expression: Expression) -> bool:
+    """Whether the values name things, and do not measure them."""
+    return expression.text in ("cell.id", "cell.type")
+
+
+def is_on_membrane(expression: Expression) -> bool:
+    return any(symbol.granularity is Granularity.MEMBRANE for symbol in expression.reads)
+
+
 def builtin_name(view: View, role: str) -> str:
     """What the model calls "time", "space" or "membrane_space"."""
     return next((symbol.name for symbol in view.model.symbols if symbol.role == role), role)
+
+
+def time_caption(view: View) -> str:
+    return f"{builtin_name(view, 'time')} = {view.time:.10g}"
 
 
 class Setting:
@@ -81,19 +95,18 @@ def positions_of(sites: NDArray[np.bool_]) -> Indices:
 
 
 def on_sites(probe: Probe, expression: Expression, positions: Indices) -> Floats:
-    on_membrane = any(symbol.granularity is Granularity.MEMBRANE for symbol in expression.reads)
-    return probe.on_membranes_at(positions) if on_membrane else probe.on_sites(positions)
+    return probe.on_membranes_at(positions) if is_on_membrane(expression) else probe.on_sites(positions)
 
 
-def surface_sites(view: View) -> NDArray[np.bool_]:
-    """`[z, y, x]`: the sites that share a face with another cell, a medium or a wall."""
-    lattice, occupants = view.lattice, view.occupants()
+def surface_sites(lattice: Lattice, occupants: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """The sites that share a face with another cell, a medium or a wall. `occupants` may be a single plane."""
     padded = occupants
     for axis, periodic in enumerate(reversed(lattice.periodic)):
         margins = [(1, 1) if other == axis else (0, 0) for other in range(3)]
-        padded = np.pad(padded, margins, "wrap") if periodic else np.pad(padded, margins, constant_values=-1)
+        wraps = periodic or occupants.shape[axis] == 1
+        padded = np.pad(padded, margins, "wrap") if wraps else np.pad(padded, margins, constant_values=-1)
     surface = np.zeros(occupants.shape, bool)
     for step in lattice.neighbors(1):
-        window = tuple(slice(1 + by, 1 + by + size) for by, size in zip(step[::-1], lattice.shape, strict=True))
+        window = tuple(slice(1 + by, 1 + by + size) for by, size in zip(step[::-1], occupants.shape, strict=True))
         surface |= padded[window] != occupants
     return surface

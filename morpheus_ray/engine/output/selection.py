@@ -12,6 +12,7 @@ from morpheus_ray.engine.output.reading import (
     CellIds,
     builtin_name,
     is_medium,
+    is_on_membrane,
     on_sites,
     positions_of,
     slots_of,
@@ -182,7 +183,7 @@ class Selection:
         return sample
 
     def _on_sites(self, expression: Expression) -> Floats:
-        if self._is_whole and expression.granularity is not Granularity.MEMBRANE:
+        if self._is_whole and not is_on_membrane(expression):
             return self._probe(expression).on_lattice()
         return on_sites(self._probe(expression), expression, self._positions)
 

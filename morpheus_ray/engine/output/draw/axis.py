@@ -37,9 +37,8 @@ class Axis:
             values = [10.0**power for power in range(first, last + 1, (last - first) // max(most, 1) + 1)]
             digits = 6
         else:
-            step = _round_step(high - low, most)
-            values = [k * step for k in range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)]
-            digits = max(5, math.ceil(math.log10(max(-low, high) / step)) + 1)
+            values = round_values(low, high, most)
+            digits = max(5, math.ceil(math.log10(max(-low, high) / _round_step(high - low, most))) + 1)
         return [(float(share), _number(value, digits)) for share, value in zip(self.share(values), values, strict=True)]
 
 
@@ -61,9 +60,10 @@ class Limits:
         high = maximum if maximum is not None else max(greatest, low)
         if not _apart(low, high):
             below, above = self._around(low)
-            low, high = (low, above) if maximum is None and minimum is not None else (below, high)
-            high = above if maximum is None or not _apart(low, high) else high
-            low = 0 if minimum is None and maximum is None and above == 1 and below == -1 else low
+            if maximum is not None:
+                low = below
+            else:
+                low, high = low if minimum is not None or low == 0 else below, above
         if rounded:
             below, above = self._rounded(low, high)
             low, high = below if minimum is None else low, above if maximum is None else high
@@ -92,6 +92,12 @@ def extent(values: ArrayLike, *, positive: bool = False) -> tuple[float, float] 
     if not drawable.all():
         array = array[drawable]
     return (float(array.min()), float(array.max())) if array.size else None
+
+
+def round_values(low: float, high: float, most: int) -> list[float]:
+    """Evenly spaced round numbers that cut a range into at most `most` parts."""
+    step = _round_step(high - low, most)
+    return [k * step for k in range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)]
 
 
 def _apart(low: float, high: float) -> bool:

@@ -89,7 +89,8 @@ class IdentityScale(Scale):
         super().__init__(axis, cycle(IDENTITIES, np.rint(np.linspace(axis.low, axis.high, _SHADES))))
 
     def colors(self, values: ArrayLike) -> Colors:
-        return cycle(IDENTITIES, np.clip(values, *sorted((self.axis.low, self.axis.high))))
+        low, high = sorted((self.axis.low, self.axis.high))
+        return cycle(IDENTITIES, np.asarray(values).clip(low, high))
 
 
 class ColorMap:
@@ -100,7 +101,7 @@ class ColorMap:
         if not stops:
             raise element.error("needs at least one Color")
         self.values = sorted(stops)
-        self.is_adaptive = not element.has("adaptive-range") or element.flag("adaptive-range")
+        self.is_adaptive = element.flag("adaptive-range")
         self._channels = np.array([stops[value] for value in self.values]).T
 
     def scale(self, axis: Axis) -> Scale:

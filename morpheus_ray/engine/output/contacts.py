@@ -1,0 +1,123 @@
+"""ContactLogger and ClusteringTracker: which cells touch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from morpheus_ray.engine.output.files import Series, TextFiles
+from morpheus_ray.engine.output.numbers import format_rows
+from morpheus_ray.engine.output.reading import slot_mask, slots_of
+from morpheus_ray.engine.output.view import Floats, Indices, View
+from morpheus_ray.morpheusml.model import Element
+
+
+class ContactLogger:
+    """A row per cell and neighbour. To follow durations it is called after every step, and picks its own times."""
+
+    def __init__(self, element: Element, view: View, folder: Path) -> None:
+        self._element, self._view = element, view
+        self._from, self._to = (
+            element.cell_type(name) if element.has(name) else None for name in ("celltype-from", "celltype-to")
+        )
+        if self._to and not self._from:
+            raise element.error("celltype-to needs celltype-from")
+        stem = "_".join(["contact_logger", *(kind.string("name") for kind in (self._from, self._to) if kind)])
+        header = b"time\tcell.id\tcell.type\tneighbor.id\tneighbor.type\tlength"
+        header += b"\tduration\n" if element.flag("log-duration") else b"\n"
+        self._file = TextFiles(Series(element, view, folder, stem, "txt"), header)
+        self._pairs, self._began = np.empty(0, np.int64), np.empty(0)
+        self._logged = 0
+
+    def write(self) -> None:
+        view = self._view
+        pairs, lengths = view.contacts()
+        cells, neighbors = np.concatenate((pairs, pairs[:, ::-1])).T
+        wanted = slot_mask(view, view.slots(self._from))[cells]
+        if self._to or self._element.flag("ignore-medium"):
+            wanted &= slot_mask(view, view.slots(self._to))[neighbors]
+        cells, neighbors, lengths = cells[wanted], neighbors[wanted], np.tile(lengths, 2)[wanted]
+        ids, neighbor_ids = (view.builtin("cell.id").on_cells(slots) for slots in (cells, neighbors))
+        types = view.types_of_slots()
+        columns = [np.full(len(cells), view.time), ids, types[cells], neighbor_ids, types[neighbors], lengths]
+        if self._element.flag("log-duration"):
+            columns.append(self._durations(ids.astype(np.int64) << 32 | neighbor_ids.astype(np.int64)))
+            if not self._is_due():
+                return
+        self._file.append(format_rows(np.column_stack(columns)[np.lexsort((neighbor_ids, ids, types[cells]))]))
+
+    def close(self) -> None:
+        self._file.flush()
+
+    def _durations(self, pairs: Indices) -> Floats:
+        began = np.full(len(pairs), self._view.time)
+        _, now, before = np.intersect1d(pairs, self._pairs, assume_unique=True, return_indices=True)
+        began[now] = self._began[before]
+        self._pairs, self._began = pairs, began
+        return np.asarray(self._view.time - began)
+
+    def _is_due(self) -> bool:
+        view = self._view
+        if not self._element.has("time-step"):
+            return True
+        step = view.constant(self._element.expression("time-step"))
+        if step <= 0:
+            return view.time >= view.stop_time
+        due = int((view.time - view.start_time) / step + 1e-9) + 1
+        is_due, self._logged = due > self._logged, due
+        return is_due
+
+
+class ClusteringTracker:
+    """A row per time: the sizes of the clusters of touching cells, largest first."""
+
+    def __init__(self, element: Element, view: View, folder: Path) -> None:
+        self._view, self._cell_types = view, list(dict.fromkeys(element.cell_types("celltype")))
+        self._exclude, self._target = view.probe(element.expression("exclude")), element.find("ClusterID")
+        stem = "_".join([*(kind.string("name") for kind in self._cell_types), "clustering"])
+        self._file = TextFiles(Series(element, view, folder, stem, "dat"))
+        self._ids, self._numbers = np.empty(0), np.empty(0, np.int64)
+        self._numbers_given = 0
+
+    def write(self) -> None:
+        view = self._view
+        slots = slots_of(view, self._cell_types)
+        slots = slots[np.nan_to_num(self._exclude.on_cells(slots)) == 0]
+        index = np.full(len(view.types_of_slots()), -1)
+        index[slots] = np.arange(len(slots))
+        pairs = index[view.contacts()[0]]
+        _, cluster, sizes = np.unique(
+            components(len(slots), pairs[(pairs >= 0).all(axis=1)]), return_inverse=True, return_counts=True
+        )
+        self._file.append(format_rows([np.append(view.time, np.sort(sizes)[::-1])]))
+        if self._target:
+            numbers = self._number(view.builtin("cell.id").on_cells(slots), cluster, len(sizes))
+            view.assign(self._target.expression("symbol-ref"), slots, numbers.astype(np.float64))
+
+    def close(self) -> None:
+        self._file.flush()
+
+    def _number(self, ids: Floats, cluster: Indices, count: int) -> Indices:
+        """By cell, the number of its cluster. An earlier number passes to the cluster that has most of its cells."""
+        _, now, before = np.intersect1d(ids, self._ids, return_indices=True)
+        heirs, shared = np.unique(np.column_stack((self._numbers[before], cluster[now])), axis=0, return_counts=True)
+        heirs = heirs[np.argsort(-shared, kind="stable")]
+        for column in (0, 1):  # the best heir of each number, then the best number of each heir
+            heirs = heirs[np.sort(np.unique(heirs[:, column], return_index=True)[1])]
+        numbers = np.zeros(count, np.int64)
+        numbers[heirs[:, 1]] = heirs[:, 0]
+        new = np.flatnonzero(numbers == 0)
+        numbers[new] = self._numbers_given + 1 + np.arange(len(new))
+        self._ids, self._numbers, self._numbers_given = ids, numbers[cluster], self._numbers_given + len(new)
+        return self._numbers
+
+
+def components(count: int, pairs: Indices) -> Indices:
+    """For each of `count` things, the lowest index that a chain of pairs joins it to."""
+    root = np.arange(count)
+    while len(ends := (joined := root[pairs])[joined[:, 0] != joined[:, 1]]):
+        np.minimum.at(root, ends.max(axis=1), ends.min(axis=1))
+        while (root[root] != root).any():
+            root = root[root]
+    return root

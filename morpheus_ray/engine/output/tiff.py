@@ -1,0 +1,105 @@
+"""TiffPlotter: the lattice as TIFF pages in the order channel, z, time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from morpheus_ray.engine.output.channels import Channel
+from morpheus_ray.engine.output.files import Series, TextFiles
+from morpheus_ray.engine.output.numbers import format_rows
+from morpheus_ray.engine.output.reading import CellIds, is_identity
+from morpheus_ray.engine.output.view import View
+from morpheus_ray.morpheusml.model import Element, Granularity
+
+_TYPES = {"8bit": "uint8", "16bit": "uint16", "32bit": "float32"}
+_LARGEST_CLASSIC = 2**32 - 2**28  # bytes; a file that may grow larger is a BigTIFF
+
+
+class TiffPlotter:
+    def __init__(self, element: Element, view: View, folder: Path) -> None:
+        self._element, self._view = element, view
+        self._channels = [Channel(channel, view) for channel in element.find_all("Channel")]
+        self._names = [channel.expression.text for channel in self._channels]
+        guess = "uint16" if all(is_identity(channel.expression) for channel in self._channels) else "float32"
+        self._dtype = _TYPES.get(element.string("format"), guess)
+        self._series = Series(element, view, folder, "_".join(self._names), "tif")
+        crop = element.find("CropToCell")
+        self._ids = CellIds(crop) if crop else None
+        self._padding = min(crop.integer("padding"), max(view.lattice.size)) if crop else 0
+        self._boxes = TextFiles(Series(element, view, folder, "tiffplotter_boundingbox", "txt")) if crop else None
+        self._shapes: dict[Path, list[tuple[int, ...]]] = defaultdict(list)  # of the stacks in each unfinished file
+        self._whole: tifffile.TiffWriter | None = None
+
+    def write(self) -> None:
+        stack = np.stack([channel.read(self._dtype) for channel in self._channels], axis=1)  # [z, channel, y, x]
+        is_timelapse = self._element.flag("timelapse")
+        suffix = "" if is_timelapse else f"_{self._series.stamp()}"
+        if self._ids:
+            self._write_cells(stack, self._ids, suffix)
+        else:
+            path, interval = self._series.path(suffix), self._view.interval(self._element)
+            times = (self._view.stop_time - self._view.time) / interval + 2 if is_timelapse and interval > 0 else 1
+            self._whole = self._whole or tifffile.TiffWriter(path, bigtiff=times * stack.nbytes > _LARGEST_CLASSIC)
+            self._append(self._whole, path, stack)
+        if not is_timelapse:
+            self.close()
+
+    def close(self) -> None:
+        if self._whole:
+            self._whole.close()
+        if self._boxes:
+            self._boxes.flush()
+        finished, self._shapes, self._whole = self._shapes, defaultdict(list), None
+        for path, shapes in finished.items():
+            if self._element.flag("OME-header") and len(set(shapes)) == 1:  # OME cannot describe crops of changing size
+                tifffile.tiffcomment(path, self._ome_header(len(shapes), *shapes[0]))
+
+    def _write_cells(self, stack: NDArray[np.number], wanted: CellIds, suffix: str) -> None:
+        assert self._boxes is not None
+        slots, occupants = self._view.slots(), self._view.occupants()
+        ids = self._view.builtin("cell.id").on_cells(slots)
+        of_cells = np.array([channel.expression.granularity is not Granularity.SITE for channel in self._channels])
+        for slot, cell in zip(slots[wanted.contain(ids)], ids[wanted.contain(ids)], strict=True):
+            if not len(sites := np.argwhere(occupants == slot)):
+                continue
+            low = (sites.min(axis=0) - 1 - self._padding).clip(0)
+            high = np.minimum(sites.max(axis=0) + 2 + self._padding, occupants.shape)
+            z, y, x = map(slice, low, high)
+            hidden = (occupants[z, None, y, x] != slot) & of_cells[:, None, None]
+            path = self._series.path(f"_cell_{cell:04.0f}{suffix}")
+            with tifffile.TiffWriter(path, append=path in self._shapes) as file:
+                self._append(file, path, np.where(hidden, 0, stack[z, :, y, x]))
+            corners = [format_rows([corner[::-1]], b",").strip() for corner in (low, high, high - low)]
+            self._boxes.append(b"\t".join([b"%d" % cell, *corners]) + b"\n")
+
+    def _append(self, file: tifffile.TiffWriter, path: Path, stack: NDArray[np.number]) -> None:
+        file.write(
+            stack.reshape(-1, *stack.shape[2:], 1),
+            photometric="minisblack",
+            planarconfig="contig",
+            compression="zlib" if self._element.flag("compression") else None,
+            compressionargs={"level": 1},
+            description=None if path in self._shapes else ", ".join(self._names).encode("ascii", "replace"),
+            metadata=None,
+            software="morpheus-ray",
+            maxworkers=1,
+        )
+        self._shapes[path].append(stack.shape)
+
+    def _ome_header(self, times: int, depth: int, channels: int, height: int, width: int) -> bytes:
+        header = tifffile.OmeXml(Creator="morpheus-ray", UUID=None)
+        header.addimage(
+            self._dtype,
+            (times, depth, channels, height, width),
+            (times * depth * channels, 1, 1, height, width, 1),
+            axes="TZCYX",
+            Channel={"Name": self._names},
+            TimeIncrement=max(self._view.interval(self._element), 0),
+            **dict.fromkeys(("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"), self._view.lattice.node_length),
+        )
+        return header.tostring(declaration=True).encode()
