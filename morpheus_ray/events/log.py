@@ -1,17 +1,19 @@
 """The append-only log: one immutable segment per event, named by epoch and sequence number.
 
-Each writer takes a new epoch. Once it has written sequence number n, whatever an earlier epoch
-holds from n on is void, so a writer that was given up for dead cannot spoil its successor's log.
+Each writer takes a new epoch and notes which records it found. The log is those records and then the highest
+epoch's own, so a writer that was given up for dead cannot spoil its successor's log.
 """
 
 from __future__ import annotations
 
 import asyncio
 import hashlib
-import re
+import itertools
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,11 +21,21 @@ from morpheus_ray.events.store import FolderStore, Store
 from morpheus_ray.events.types import FORMAT_VERSION, Blob, Event, Record, TurnStarted
 
 SEGMENTS, EPOCHS, BLOBS = "segments", "epochs", "blobs"
-SEGMENT_NAME = re.compile(r"(\d+)-(\d+)\.json")
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class LogError(Exception):
     """A stored log cannot be read."""
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+class _Epoch(_Versioned):
+    inherited: dict[int, int]
+    """How many records came from each earlier epoch."""
 
 
 class EventLog:
@@ -41,9 +53,9 @@ class EventLog:
 
         def claim_epoch() -> EventLog:
             records = read_records(store)
-            claimed = [int(name) for name in store.names(EPOCHS) if name.isdecimal()]
-            epoch = 1 + max([0, *claimed, *(record.epoch for record in records)])
-            store.write(EPOCHS, f"{epoch:04d}", b"")
+            epoch = 1 + max(_epochs(store), default=0)
+            claim = _Epoch(format=FORMAT_VERSION, inherited=Counter(record.epoch for record in records))
+            store.write(EPOCHS, f"{epoch:04d}", claim.model_dump_json().encode())
             return cls(store, epoch, records)
 
         return await asyncio.to_thread(claim_epoch)
@@ -61,7 +73,7 @@ class EventLog:
             turn = (self.records[-1].turn if self.records else 0) + isinstance(event, TurnStarted)
             sequence = len(self.records)
             record = Record(sequence=sequence, epoch=self.epoch, time=datetime.now(UTC), turn=turn, event=event)
-            name = f"{self.epoch:04d}-{sequence:08d}.json"
+            name = _segment_name(self.epoch, sequence)
             await asyncio.to_thread(self._store.write, SEGMENTS, name, record.model_dump_json().encode())
             self.records.append(record)
             for callback in self._subscribers:
@@ -80,34 +92,36 @@ class EventLog:
 def read_records(place: Path | Store) -> list[Record]:
     """The valid records in order. Safe beside a running writer; a place without a log has none."""
     store = _store_at(place)
-    segments = sorted(
-        (int(match[1]), int(match[2]), match[0])
-        for match in map(SEGMENT_NAME.fullmatch, store.names(SEGMENTS))
-        if match
-    )
-    valid: list[str] = []
-    for _epoch, sequence, name in segments:
-        if sequence <= len(valid):
-            valid[sequence:] = [name]
-    records = []
-    for name in valid:
-        data = store.read(SEGMENTS, name)
-        if not data:  # What a power cut leaves of a file that had not reached the disk.
+    claims = ((epoch, _read(store, EPOCHS, f"{epoch:04d}", _Epoch)) for epoch in sorted(_epochs(store), reverse=True))
+    newest, inherited = next(((epoch, claim.inherited) for epoch, claim in claims if claim), (0, {}))
+    writers = itertools.chain(sorted(Counter(inherited).elements()), itertools.repeat(newest))
+    present, records = set(store.names(SEGMENTS)), []
+    for sequence, epoch in enumerate(writers):
+        name = _segment_name(epoch, sequence)
+        if name not in present or (record := _read(store, SEGMENTS, name, Record)) is None:
             break
-        records.append(_parse(data, f"{store}/{SEGMENTS}/{name}"))
+        records.append(record)
     return records
 
 
-class _Versioned(BaseModel):
-    format: int
+def _epochs(store: Store) -> list[int]:
+    return [int(name) for name in store.names(EPOCHS) if name.isdecimal()]
 
 
-def _parse(data: bytes, file: str) -> Record:
+def _segment_name(epoch: int, sequence: int) -> str:
+    return f"{epoch:04d}-{sequence:08d}.json"
+
+
+def _read(store: Store, folder: str, name: str, shape: type[Stored]) -> Stored | None:
+    """None for an empty file, which is what a power cut leaves of one that had not reached the disk."""
+    if not (data := store.read(folder, name)):
+        return None
+    file = f"{store}/{folder}/{name}"
     try:
         version = _Versioned.model_validate_json(data).format
         if version != FORMAT_VERSION:
             raise LogError(f"{file}: the log has format {version}, and this release reads format {FORMAT_VERSION}")
-        return Record.model_validate_json(data)
+        return shape.model_validate_json(data)
     except ValidationError as error:
         raise LogError(f"{file}: damaged record: {error.errors()[0]['msg']}") from None
 

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from botocore.exceptions import NoCredentialsError
 from pydantic_ai import exceptions as faults
 
 from morpheus_ray.providers.errors import ContextOverflowError, ProviderError
@@ -38,7 +39,7 @@ def explain(error: Exception, label: str, endpoint: Endpoint) -> ProviderError:
 
     if isinstance(error, faults.ModelContextWindowExceededError) or status == REQUEST_TOO_LARGE:
         return ContextOverflowError(line("the conversation is too long for the model"), fatal=False)
-    if isinstance(error, faults.ModelAuthenticationError):
+    if isinstance(error, faults.ModelAuthenticationError | NoCredentialsError):
         return ProviderError(line(f"no access to {address}; check {endpoint.key_source}"))
     if isinstance(error, faults.ModelNotFoundError) or status == 404:
         return ProviderError(line(f"{address} has no such model; check its name and the base URL"))
