@@ -2,9 +2,12 @@
 
 import typer
 
+from morpheus_ray.cli.run import run
+
 app = typer.Typer(
     help="Agents turn papers into MorpheusML models, which are simulated and scored.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run)

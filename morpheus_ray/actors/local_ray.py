@@ -1,0 +1,168 @@
+"""Starts a private Ray on this machine, or joins the cluster that `ray job submit` started us on."""
+
+from __future__ import annotations
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from morpheus_ray.actors.signals import termination_as_interrupt, uninterrupted
+
+OBJECT_STORE_BYTES = 256 * 2**20
+HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
+SUBMITTED_JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+
+# Ray reads these when it is imported.
+ALWAYS = {
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` uploads the current folder and builds a second venv
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+LOOPBACK_ONLY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: bind 127.0.0.1 and probe for no route
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "nowhere:",  # `ray start` would still report that reporting is off
+    "RAY_AUTH_MODE": "token",
+}
+
+
+class ClusterError(Exception):
+    """Ray could not be started or joined, or has nowhere to simulate."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    joined: bool
+    cpus: int
+    dashboard_url: str | None
+    token_file: Path | None
+    """What the dashboard asks for; None when the token is the cluster's own or in RAY_AUTH_TOKEN."""
+
+
+def is_submitted_job() -> bool:
+    return SUBMITTED_JOB_VARIABLE in os.environ
+
+
+def lasting_path(path: Path) -> Path:
+    """A job submitted with `--working-dir` runs in a folder that Ray deletes. There, a relative path starts at home."""
+    doomed = is_submitted_job() and "runtime_resources" in Path.cwd().parts
+    return (Path.home() if doomed else Path.cwd()) / path
+
+
+@contextmanager
+def connect() -> Iterator[Cluster]:
+    """On leaving, a private Ray ends with all its processes; on a joined one only our actors end."""
+    joined = is_submitted_job()
+    with (
+        tempfile.TemporaryDirectory(prefix="morpheus-ray-") as private_home,
+        _environment(ALWAYS if joined else loopback_variables(Path(private_home))),
+    ):
+        import ray
+
+        earlier = psutil.Process().children(recursive=True)
+        try:
+            try:
+                dashboard = _join() if joined else _start(Path(private_home))
+            except Exception as error:
+                raise ClusterError(f"Ray could not be {'joined' if joined else 'started'}: {error}") from error
+            cpus = int(ray.cluster_resources().get("CPU", 0))
+            if cpus < 1:
+                raise ClusterError("The Ray cluster has no node with a CPU, so nothing could be simulated.")
+            token_file = None if joined else os.environ.get("RAY_AUTH_TOKEN_PATH")
+            url = f"http://{dashboard}" if dashboard else None
+            with termination_as_interrupt():
+                yield Cluster(joined, cpus, url, Path(token_file) if token_file else None)
+        finally:
+            # Ray's own shutdown leaves the dashboard's processes running for some seconds.
+            with uninterrupted(), ending_descendants(sparing=earlier):
+                ray.shutdown(wait_for_processes=True)
+
+
+def loopback_variables(private_home: Path) -> dict[str, str]:
+    """For every process of a private Ray, its clients included."""
+    return ALWAYS | LOOPBACK_ONLY | _token_variables(private_home)
+
+
+def daemon_variables(private_home: Path) -> dict[str, str]:
+    """Gives Ray's daemons a home of their own.
+
+    Even with usage statistics off, Ray asks three cloud metadata services where it runs, unless its home holds a
+    cluster configuration.
+    """
+    (private_home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {HOME_VARIABLE: str(private_home), "PYTHONUSERBASE": site.getuserbase()}
+
+
+def users_runtime_env() -> dict[str, dict[str, str]]:
+    """Gives the actors the user's home back, for its caches and credentials."""
+    return {"env_vars": {HOME_VARIABLE: str(Path.home())}}
+
+
+@contextmanager
+def ending_descendants(sparing: Collection[psutil.Process] = ()) -> Iterator[None]:
+    """Those of our descendants that outlive the block are killed, even if it has orphaned them."""
+    started = [process for process in psutil.Process().children(recursive=True) if process not in sparing]
+    try:
+        yield
+    finally:
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(started, timeout=1)
+
+
+def _join() -> str | None:
+    import ray
+
+    return ray.init(logging_level=logging.ERROR, log_to_driver=False).dashboard_url
+
+
+def _start(private_home: Path) -> str | None:
+    import ray
+
+    runtime_env = users_runtime_env()
+    with _environment(daemon_variables(private_home)), warnings.catch_warnings(action="ignore"):
+        context = ray.init(
+            address="local",
+            include_dashboard=True,
+            object_store_memory=OBJECT_STORE_BYTES,
+            runtime_env=runtime_env,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            # Workers started ahead would lack the runtime environment, and never be used.
+            _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+        )
+    return context.dashboard_url
+
+
+def _token_variables(private_home: Path) -> dict[str, str]:
+    """The user's own Ray token if there is one, else one that lasts for this run."""
+    if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        return {}
+    token_file = Path.home() / ".ray" / "auth_token"
+    if not token_file.is_file():
+        token_file = private_home / "auth_token"
+        token_file.write_text(secrets.token_hex(32))
+    return {"RAY_AUTH_TOKEN_PATH": str(token_file)}
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

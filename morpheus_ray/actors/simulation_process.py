@@ -1,0 +1,185 @@
+"""A warm child process that runs one simulation after another and can be killed at any moment.
+
+Parent and child exchange JSON lines: the child says its engine's version once it is warm, then answers each order
+with an exit code.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from morpheus_ray.actors import process_guard
+from morpheus_ray.engine.launch import EngineName, Launch
+from morpheus_ray.toolkit.simulator import (
+    LOG_LIMIT_BYTES,
+    MODEL_FILE,
+    STDERR_LOG,
+    STDOUT_LOG,
+    TIMED_OUT_CODE,
+    SimulationResult,
+)
+
+SECRET_NAME = re.compile("TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
+LAST_WORDS_BYTES = 4000
+INPUTS, OUTPUTS = "inputs", "outputs"
+
+
+class EngineUnavailable(Exception):
+    """The simulation process ended before it was ready, so no model can be blamed."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """Simulate `model.xml` of the folder's `inputs/` into its `outputs/`."""
+
+    folder: str
+    seed: int | None
+    threads: int
+
+
+class SimulationProcess:
+    """The parent's side. After a time limit or a crash, `warm_up` starts a new child."""
+
+    def __init__(self, engine: EngineName, scratch: Path) -> None:
+        self._engine: EngineName = engine
+        self._native_errors = scratch / "native-errors.log"
+        self._child: subprocess.Popen[bytes] | None = None
+        self._version = ""
+
+    async def warm_up(self) -> str:
+        """Returns the engine's version once a child is ready."""
+        if self._child is not None and self._child.poll() is None:
+            return self._version
+        self.kill()
+        self._native_errors.write_bytes(b"")
+        with self._native_errors.open("ab") as errors:
+            self._child = subprocess.Popen(
+                [sys.executable, "-m", __name__, self._engine],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                # Official Morpheus lets a model run shell commands.
+                env={name: value for name, value in os.environ.items() if not SECRET_NAME.search(name)},
+                start_new_session=True,
+            )
+        version = await self._reply()
+        if version is None:
+            self.kill()
+            cause = self._last_words().strip().rpartition("\n")[2]
+            raise EngineUnavailable(f"The {self._engine} engine could not start: {cause or 'its process was killed'}")
+        self._version = str(version)
+        return self._version
+
+    async def run(self, order: Order, time_limit_s: float) -> SimulationResult:
+        version = await self.warm_up()
+        assert self._child is not None and self._child.stdin is not None
+        outputs = Path(order.folder) / OUTPUTS
+        outputs.mkdir()
+        (outputs / STDOUT_LOG).touch()
+        (outputs / STDERR_LOG).touch()
+        self._native_errors.write_bytes(b"")
+        started = time.monotonic()
+        self._child.stdin.write(json.dumps(asdict(order)).encode() + b"\n")
+        self._child.stdin.flush()
+        try:
+            code = await asyncio.wait_for(self._reply(), time_limit_s)
+        except TimeoutError:
+            self.kill()
+            _add_error(outputs, f"The simulation was stopped at its time limit of {time_limit_s:g} s.")
+            return SimulationResult(TIMED_OUT_CODE, True, time.monotonic() - started, self._engine, version)
+        except asyncio.CancelledError:
+            self.kill()
+            raise
+        if code is None:
+            code = self.kill() or 1
+            _add_error(outputs, f"The simulation process crashed with exit code {code}.\n{self._last_words()}")
+        return SimulationResult(code, False, time.monotonic() - started, self._engine, version)
+
+    def kill(self) -> int | None:
+        """Ends the child's whole tree, and returns the child's exit code as a shell would give it."""
+        child, self._child = self._child, None
+        if child is None:
+            return None
+        process_guard.kill_tree(child.pid)
+        code = child.wait()
+        return 128 - code if code < 0 else code
+
+    async def _reply(self) -> Any:
+        """None if the child has ended."""
+        assert self._child is not None and self._child.stdout is not None
+        line = await asyncio.to_thread(self._child.stdout.readline)
+        return json.loads(line) if line else None
+
+    def _last_words(self) -> str:
+        with self._native_errors.open("rb") as errors:
+            errors.seek(max(0, self._native_errors.stat().st_size - LAST_WORDS_BYTES))
+            return errors.read().decode(errors="replace")
+
+
+def _add_error(outputs: Path, message: str) -> None:
+    with (outputs / STDERR_LOG).open("a", encoding="utf-8") as log:
+        log.write(f"Error: {message.strip()}\n")
+
+
+class CappedLog(io.TextIOBase):
+    """Unbuffered, so that a kill loses nothing. Of what comes past the limit it keeps the end, where failures are."""
+
+    def __init__(self, path: Path, limit: int = LOG_LIMIT_BYTES) -> None:
+        self._file = io.FileIO(path, "a")
+        self._room = limit
+        self._end = b""
+
+    def write(self, text: str) -> int:
+        data = text.encode(errors="replace")
+        written = self._file.write(data[: self._room]) if self._room else 0
+        self._room -= written
+        self._end = (self._end + data[written:])[-LAST_WORDS_BYTES:]
+        return len(text)
+
+    def close(self) -> None:
+        if self._end and not self.closed:
+            self._file.write(b"\n[...]\n" + self._end)
+        self._file.close()
+        super().close()
+
+
+def _serve(engine: EngineName) -> None:
+    guard = subprocess.Popen(
+        [sys.executable, "-I", "-S", process_guard.__file__, str(os.getpid())], stdout=subprocess.PIPE
+    )
+    assert guard.stdout is not None
+    # Only replies may reach the parent's pipe, and only the guard may read from it.
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    from morpheus_ray.engine.launch import engine_version, launch, warm_up
+
+    if engine == "builtin":
+        warm_up()
+    print(json.dumps(engine_version(engine)), file=replies)
+    home = Path.cwd()
+    for line in guard.stdout:
+        order = Order(**json.loads(line))
+        outputs = Path(order.folder) / OUTPUTS
+        # From here messages name `model.xml`, as the agent knows it, and not a worker's scratch folder.
+        os.chdir(Path(order.folder) / INPUTS)
+        request = Launch(Path(MODEL_FILE), outputs, seed=order.seed, threads=order.threads, engine=engine)
+        with CappedLog(outputs / STDOUT_LOG) as stdout, CappedLog(outputs / STDERR_LOG) as stderr:
+            code = launch(request, cast(TextIO, stdout), cast(TextIO, stderr))
+        os.chdir(home)
+        print(json.dumps(code), file=replies)
+
+
+if __name__ == "__main__":
+    _serve(cast(EngineName, sys.argv[1]))

@@ -1,0 +1,86 @@
+"""Files as a stream of bounded pieces, because no two actors can assume a shared disk."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+PIECE_BYTES = 4 * 2**20
+CHUNK_OVERHEAD_BYTES = 256
+INCOMPLETE_SUFFIX = ".incomplete"
+
+Files = Mapping[str, Path | bytes]
+"""Contents, or where to read them, by relative POSIX path."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    name: str
+    data: bytes
+    first: bool
+    last: bool
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Many small files, or part of a large one."""
+
+    chunks: tuple[Chunk, ...] = ()
+    removed: tuple[str, ...] = ()
+    """Files that were sent earlier and no longer exist."""
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """Regular files only: a link could lead anywhere on the sender's machine."""
+    return {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not path.is_symlink()
+    }
+
+
+def pack(files: Files, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
+    held: list[Chunk] = []
+    size = 0
+    for chunk in _chunks(files, piece_bytes):
+        if held and size + len(chunk.data) > piece_bytes:
+            yield Piece(tuple(held))
+            held, size = [], 0
+        held.append(chunk)
+        size += len(chunk.data) + CHUNK_OVERHEAD_BYTES
+    if held:
+        yield Piece(tuple(held))
+
+
+def unpack(piece: Piece, folder: Path) -> None:
+    """A file takes its name only when it is whole, so an interrupted transfer leaves no half file."""
+    root = folder.resolve()
+    for name in piece.removed:
+        _inside(root, name).unlink(missing_ok=True)
+    for chunk in piece.chunks:
+        target = _inside(root, chunk.name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        incomplete = target.with_name(target.name + INCOMPLETE_SUFFIX)
+        with incomplete.open("wb" if chunk.first else "ab") as stream:
+            stream.write(chunk.data)
+        if chunk.last:
+            incomplete.replace(target)
+
+
+def _inside(root: Path, name: str) -> Path:
+    path = (root / name).resolve()
+    if root not in path.parents:
+        raise ValueError(f"{name!r} is not a file inside {root}")
+    return path
+
+
+def _chunks(files: Files, size: int) -> Iterable[Chunk]:
+    for name, source in files.items():
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+            data, first = stream.read(size), True
+            while following := stream.read(size):
+                yield Chunk(name, data, first, last=False)
+                data, first = following, False
+            yield Chunk(name, data, first, last=True)

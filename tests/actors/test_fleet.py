@@ -1,0 +1,136 @@
+"""Real actors on a private Ray, and what happens when they die."""
+
+import asyncio
+import os
+import random
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from morpheus_ray.actors.local_ray import connect
+from morpheus_ray.actors.workplace import SessionLost
+from morpheus_ray.toolkit.simulator import SimulationRequest
+from tests.bench.support import ENDLESS_MODEL, MODEL, eventually, survivors
+
+SESSIONS = 30
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with connect() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def fleet(cluster):
+    from morpheus_ray.actors.fleet import Fleet
+
+    fleet = Fleet("builtin", sessions=SESSIONS, cpus=1, credentials={"SOME_API_KEY": "for hosts only"})
+    asyncio.run(fleet.warm_up())
+    yield fleet
+    fleet.close()
+
+
+def run(fleet, work, folder, inputs=None):
+    return asyncio.run(fleet.run(work, inputs or {}, folder, lambda _: None))
+
+
+def test_the_dashboard_needs_the_token_and_names_the_actors(cluster, fleet):
+    with httpx.Client(base_url=cluster.dashboard_url, trust_env=False, timeout=60) as client:
+        assert client.get("/api/v0/actors").status_code == 401
+        token = os.environ.get("RAY_AUTH_TOKEN") or cluster.token_file.read_text().strip()
+        reply = client.get("/api/v0/actors?detail=1", headers={"Authorization": f"Bearer {token}"})
+    actors = reply.json()["data"]["result"]["result"]
+    cpus = {actor["name"]: actor["required_resources"].get("CPU", 0) for actor in actors}
+    assert cpus == {"simulation-worker-1": 1, "simulation-pool": 0, "session-host-1": 0}
+    assert "for hosts only" not in reply.text
+
+
+def test_a_session_has_the_users_home_and_keys(fleet, tmp_path):
+    async def work(_):
+        return Path.home(), os.environ["SOME_API_KEY"]
+
+    assert run(fleet, work, tmp_path) == (Path.home(), "for hosts only")
+
+
+def test_large_files_travel_both_ways(fleet, tmp_path):
+    async def work(workplace):
+        workplace.results.mkdir()
+        (workplace.results / "reversed").write_bytes((workplace.folder / "data/in").read_bytes()[::-1])
+
+    content = random.Random(1).randbytes(9_000_000)
+    run(fleet, work, tmp_path, {"data/in": content})
+    assert (tmp_path / "reversed").read_bytes() == content[::-1]
+
+
+def test_the_driver_sees_files_come_and_go_while_a_session_runs(fleet, tmp_path):
+    async def work(workplace):
+        workplace.results.mkdir()
+        (workplace.results / "draft").write_text("x")
+        workplace.report("drafted")
+        while not (tmp_path / "draft").exists():
+            await asyncio.sleep(0.05)
+        await workplace.publish()
+        (workplace.results / "draft").rename(workplace.results / "final")
+
+    run(fleet, work, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["final"]
+
+
+def test_one_host_holds_many_sessions_at_once(fleet, tmp_path):
+    async def work(workplace):
+        while len(list(workplace.folder.parent.iterdir())) < SESSIONS and not (tmp_path / "met").exists():
+            await asyncio.sleep(0.05)
+        (tmp_path / "met").touch()
+        return os.getpid()
+
+    async def together():
+        return await asyncio.gather(*(fleet.run(work, {}, tmp_path, print) for _ in range(SESSIONS)))
+
+    assert len(set(asyncio.run(together()))) == 1
+
+
+def test_a_session_that_raises_keeps_its_files(fleet, tmp_path):
+    async def work(workplace):
+        workplace.results.mkdir()
+        (workplace.results / "so far").write_text("x")
+        raise KeyError("k")
+
+    with pytest.raises(SessionLost, match=r"^KeyError: 'k'$"):
+        run(fleet, work, tmp_path)
+    assert (tmp_path / "so far").exists()
+
+
+def test_a_dead_host_is_replaced(fleet, tmp_path):
+    async def die(_):
+        await asyncio.sleep(0.5)
+        psutil.Process().kill()
+
+    async def simulate(workplace):
+        return await workplace.simulator.simulate(SimulationRequest(MODEL.encode()), workplace.results)
+
+    with pytest.raises(SessionLost, match="host died"):
+        run(fleet, die, tmp_path)
+    assert run(fleet, simulate, tmp_path).return_code == 0
+    assert len(list(tmp_path.glob("plot_*.png"))) == 11
+
+
+def test_a_killed_worker_takes_its_process_along_and_the_simulation_is_repeated(fleet, tmp_path):
+    async def work(workplace):
+        request = SimulationRequest(ENDLESS_MODEL.encode(), time_limit_s=3)
+        return await workplace.simulator.simulate(request, workplace.results)
+
+    descendants = psutil.Process().children(recursive=True)
+    (child,) = [one for one in descendants if "morpheus_ray.actors.simulation_process" in str(survivors([one]))]
+    tree = [child, *child.children()]
+
+    async def kill_midway():
+        running = asyncio.create_task(fleet.run(work, {}, tmp_path, print))
+        await asyncio.to_thread(eventually, lambda: child.cwd().endswith("inputs"))
+        child.parent().kill()
+        return await running
+
+    assert asyncio.run(kill_midway()).timed_out
+    assert survivors(tree) == []

@@ -1,0 +1,79 @@
+import asyncio
+import sys
+
+import psutil
+import pytest
+
+from morpheus_ray.actors.simulation_process import CappedLog, EngineUnavailable, Order, SimulationProcess
+from tests.bench.support import BROKEN_LINE, BROKEN_MODEL, ENDLESS_MODEL, MODEL, eventually, survivors
+
+
+def order(folder, model):
+    (folder / "inputs").mkdir(parents=True)
+    (folder / "inputs/model.xml").write_text(model)
+    return Order(str(folder), seed=1, threads=1)
+
+
+def tree():
+    """The simulation process and its guard."""
+    (child,) = [one for one in psutil.Process().children() if "morpheus_ray.actors.simulation_process" in one.cmdline()]
+    return [child, *child.children(recursive=True)]
+
+
+@pytest.fixture
+def process(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    process = SimulationProcess("builtin", tmp_path)
+    asyncio.run(process.warm_up())
+    yield process
+    process.kill()
+
+
+def test_one_warm_process_without_keys_serves_good_and_bad_models(process, tmp_path):
+    before = tree()
+    assert "OPENAI_API_KEY" not in before[0].environ()
+    assert asyncio.run(process.run(order(tmp_path / "bad", BROKEN_MODEL), 100)).return_code == 1
+    assert (tmp_path / "bad/outputs/stderr.log").read_text().startswith(f"model.xml:{BROKEN_LINE}:")
+    assert asyncio.run(process.run(order(tmp_path / "good", MODEL), 100)).return_code == 0
+    assert len(list((tmp_path / "good/outputs").glob("plot_*.png"))) == 11
+    assert tree() == before
+
+
+def test_the_time_limit_kills_the_tree_and_keeps_the_output(process, tmp_path):
+    asyncio.run(process.run(order(tmp_path / "first", MODEL), 100))
+    before = tree()
+    result = asyncio.run(process.run(order(tmp_path / "endless", ENDLESS_MODEL), 3))
+    assert (result.return_code, result.timed_out) == (124, True)
+    assert "Time: 0" in (tmp_path / "endless/outputs/stdout.log").read_text()
+    assert list((tmp_path / "endless/outputs").glob("plot_*.png"))
+    eventually(lambda: not survivors(before))
+    assert asyncio.run(process.run(order(tmp_path / "next", MODEL), 100)).return_code == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="exit codes of signals")
+def test_a_crash_is_a_result(process, tmp_path):
+    async def crash():
+        running = asyncio.create_task(process.run(order(tmp_path / "endless", ENDLESS_MODEL), 100))
+        await asyncio.sleep(0.1)
+        tree()[0].kill()
+        return await running
+
+    result = asyncio.run(crash())
+    assert (result.return_code, result.timed_out) == (137, False)
+    assert "crashed with exit code 137" in (tmp_path / "endless/outputs/stderr.log").read_text()
+
+
+def test_a_missing_binary_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("MORPHEUS_BIN", str(tmp_path / "missing"))
+    with pytest.raises(EngineUnavailable, match="MORPHEUS_BIN"):
+        asyncio.run(SimulationProcess("morpheus", tmp_path).warm_up())
+
+
+def test_a_long_log_keeps_its_beginning_and_its_end(tmp_path):
+    with CappedLog(tmp_path / "log", limit=100) as log:
+        for number in range(100_000):
+            print(number, file=log)
+    text = (tmp_path / "log").read_text()
+    assert text.startswith("0\n1\n")
+    assert text.endswith("99998\n99999\n")
+    assert len(text) < 5000

@@ -1,0 +1,124 @@
+"""Runs that cannot start, or do not reach their end."""
+
+import json
+import os
+import signal
+import socket
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from morpheus_ray.cli.app import app
+from tests.bench.support import ENDLESS_MODEL, MODEL, benchmark_in, eventually, finish, pdf, rows, start, survivors
+from tests.scripted_server import ScriptedServer, fail
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals to a process group")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--papers-dir", "missing"], "missing: cannot list the papers"),
+        (["--papers-dir", "."], "no PDF files"),
+        (["missing.pdf"], "does not exist"),
+        (["--supplement", "missing.csv"], "missing.csv: cannot be read"),
+        (["--model", "gpt-5"], "provider:name"),
+        (["--agent", "llm"], "needs --model"),
+        (["--agent", "oracle", "--model", "openai:x"], "uses no language model"),
+        (["--base-url", "http://127.0.0.1"], "needs --model"),
+        (["--focus", "Fig. 1", "--no-benchmark-focus"], "contradicts"),
+        (["--results-dir", "file/runs"], "results cannot be written there"),
+        (["--max-turns", "0"], "--max-turns"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    result = CliRunner().invoke(app, ["run", *flags])
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert not (tmp_path / "benchmark_runs").exists()
+
+
+def test_a_wrong_key_is_one_message(tmp_path):
+    with ScriptedServer() as server:
+        keys = server.environment | {"OPENAI_API_KEY": "sk-mistyped"}
+        ended = finish(start(tmp_path, "--model", "openai:scripted", "--base-url", server.base_url(), **keys))
+    (message,) = ended.stderr.splitlines()
+    assert ended.returncode == 2
+    assert "OPENAI_API_KEY" in message
+    assert "sk-mistyped" not in message
+    assert "Ray" not in ended.stdout
+
+
+def test_an_unreachable_endpoint_is_one_message(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        flags = ["--model", "ollama:any", "--base-url", f"http://{address}/v1"]
+        ended = finish(start(tmp_path, *flags, NO_PROXY="127.0.0.1", no_proxy="127.0.0.1"))
+    (message,) = ended.stderr.splitlines()
+    assert ended.returncode == 2
+    assert address in message
+
+
+def test_a_key_that_stops_working_stops_the_benchmark(tmp_path):
+    with ScriptedServer(lambda _: fail(401, "This key was revoked.")) as server:
+        flags = ["--model", "openai:scripted", "--base-url", server.base_url(), "--max-concurrent-jobs", 1]
+        ended = finish(start(tmp_path, *flags, "--max-papers", 3, **server.environment))
+    (message,) = ended.stderr.splitlines()
+    assert ended.returncode == 1
+    assert message.startswith("Stopped after 1 of 3 jobs.")
+    assert "revoked" in message
+    assert len(server.requests) == 1
+
+
+@pytest.fixture
+def halfway(tmp_path):
+    """A run whose first job has ended and whose second is in an endless simulation, with all its processes."""
+    (tmp_path / "solutions").mkdir()
+    for name, model in {"a": MODEL, "b": ENDLESS_MODEL}.items():
+        (tmp_path / f"{name}.pdf").write_bytes(pdf(name))
+        (tmp_path / f"solutions/{name}.xml").write_text(model)
+    process = start(tmp_path, "a.pdf", "b.pdf", "--agent", "oracle", "--max-concurrent-jobs", 1)
+    processes = []
+    try:
+        eventually(lambda: list(tmp_path.glob("benchmark_runs/*/*_b__*/agent_workspace/attempts/*/model.xml")))
+        processes = process.children(recursive=True)
+        yield process, processes
+    finally:
+        for one in (process, *processes):
+            if survivors([one]):
+                one.kill()
+
+
+def assert_first_job_is_readable(folder):
+    (run,) = rows(folder, "runs")
+    assert (run["paper"], run["status"], run["technical_score"]) == ("a", "completed", 7)
+    assert (folder / run["last_frame_path"]).is_file()
+    assert len(rows(folder, "attempts")) == 2
+    assert rows(folder, "events")[-1]["text"] == "job_ended"
+
+
+@posix
+def test_ctrl_c_leaves_finished_jobs_and_no_process(tmp_path, halfway):
+    process, processes = halfway
+    os.killpg(process.pid, signal.SIGINT)
+    process.wait()
+    assert survivors(processes) == []
+    ended = finish(process)
+    assert (ended.returncode, ended.stderr) == (
+        130,
+        "Interrupted. 1 of 2 jobs had ended, and their results are saved.\n",
+    )
+    assert_first_job_is_readable(benchmark_in(tmp_path))
+    assert json.loads((benchmark_in(tmp_path) / "benchmark_summary.json").read_text())["state"] == "stopped"
+
+
+@posix
+def test_kill_9_leaves_finished_jobs_and_soon_no_process(tmp_path, halfway):
+    process, processes = halfway
+    process.kill()
+    eventually(lambda: not survivors(processes))
+    assert_first_job_is_readable(benchmark_in(tmp_path))

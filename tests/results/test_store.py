@@ -1,0 +1,81 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import ClassVar
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from morpheus_ray.results import store
+from morpheus_ray.results.benchmark_tables import AttemptRow, BenchmarkTables, EventRow, RunRow
+from morpheus_ray.results.files import new_run_folder, replacing
+from morpheus_ray.results.store import Table
+
+
+@dataclass
+class Row:
+    SCHEMA_VERSION: ClassVar[int] = 3
+    job: int
+    score: int | None = None
+    text: str = ""
+
+
+def test_empty_tables_already_have_their_schemas(tmp_path):
+    tables = BenchmarkTables(tmp_path)
+    for table in (tables.runs, tables.attempts, tables.events):
+        assert duckdb.read_parquet(str(table.path)).fetchall() == []
+        assert pq.read_schema(table.path).metadata[b"morpheus_ray.schema_version"] == b"1"
+    schema = pq.read_schema(tables.runs.path)
+    assert (schema.field("technical_score").type, schema.field("technical_score").nullable) == ("int64", True)
+    assert not schema.field("status").nullable
+
+
+def test_a_row_can_be_read_as_soon_as_it_is_added(tmp_path):
+    table = Table(tmp_path, "runs", Row)
+    for job, score in enumerate([None, 0, 7]):
+        table.add(f"job{job}", [Row(job, score)])
+        assert duckdb.read_parquet(str(table.path)).fetchall()[-1] == (job, score, "")
+
+
+def test_jobs_that_end_together_are_each_stored_once(tmp_path):
+    table = Table(tmp_path, "runs", Row)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda job: table.add(f"job{job}", [Row(job)]), range(40)))
+    assert sorted(pq.read_table(table.path)["job"].to_pylist()) == list(range(40))
+
+
+def test_a_large_table_costs_in_proportion_to_its_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "ALWAYS_GATHER_BELOW_BYTES", 10_000)
+    table, noise, sizes = Table(tmp_path, "events", Row), random.Random(1), set()
+    for job in range(300):
+        table.add(f"job{job}", [Row(job, text=noise.randbytes(2000).hex())])
+        sizes.add(table.path.stat().st_size)
+    assert duckdb.read_parquet(str(tmp_path / "by_job/events/*.parquet")).shape[0] == 300
+    table.gather()
+    assert pq.read_table(table.path)["job"].to_pylist() == list(range(300))
+    assert sum(sizes) < 6 * table.path.stat().st_size  # rewriting after every job would give 150
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "summary.json").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "summary.json") as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"summary.json": "old"}
+
+
+def test_runs_started_in_one_second_get_folders_of_their_own(tmp_path):
+    now = datetime.now(UTC)
+    with ThreadPoolExecutor(4) as threads:
+        folders = set(threads.map(lambda _: new_run_folder(tmp_path, "benchmark", now), range(4)))
+    assert len(folders) == 4
+    assert folders == set(tmp_path.glob("????????_??????_benchmark"))
+
+
+@pytest.mark.parametrize("row_type", [RunRow, AttemptRow, EventRow])
+def test_the_manual_describes_every_column(row_type):
+    manual = (Path(__file__).parents[2] / "docs/results.md").read_text(encoding="utf-8")
+    assert [field.name for field in fields(row_type) if f"`{field.name}`" not in manual] == []
