@@ -31,6 +31,8 @@ class Reply:
     """(tool, arguments) pairs. Arguments given as a string are sent as they are."""
     finish: str = ""
     """"cut_off" or "refused"."""
+    signature: str = ""
+    """Of a block of reasoning, on the protocols that have one."""
     status: int = 200
     code: str | None = None
     retry_after: float | None = None
@@ -110,6 +112,8 @@ def _read_request(protocol, body, model):
         is_reply = message.get("role") == "assistant" or message.get("type") == "function_call"
         request.step += is_reply and not was_reply
         was_reply = is_reply
+        if message.get("type") == "reasoning":
+            continue
         if is_reply:
             blocks = message["content"] if isinstance(message.get("content"), list) else []
             request.open_calls += [block["id"] for block in blocks if block.get("type") == "tool_use"]
@@ -158,6 +162,8 @@ def _responses(reply, calls, model):
         {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": tool, "arguments": _as_text(arguments)}
         for id, tool, arguments in calls
     ]
+    if reply.signature:
+        output.insert(0, {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": reply.signature})
     reason = {"cut_off": "max_output_tokens", "refused": "content_filter"}.get(reply.finish)
     return {
         "id": "resp_1",
@@ -190,7 +196,8 @@ def _anthropic(reply, calls, model):
         "type": "message",
         "role": "assistant",
         "model": model,
-        "content": [{"type": "text", "text": reply.text}] * bool(reply.text)
+        "content": [{"type": "thinking", "thinking": "Hm.", "signature": reply.signature}] * bool(reply.signature)
+        + [{"type": "text", "text": reply.text}] * bool(reply.text)
         + [{"type": "tool_use", "id": id, "name": tool, "input": arguments} for id, tool, arguments in calls],
         "stop_reason": _stop_reason(reply, "refusal"),
         "stop_sequence": None,
@@ -204,6 +211,8 @@ def _anthropic(reply, calls, model):
 
 def _bedrock(reply, calls, model):
     content = [{"text": reply.text}] * bool(reply.text)
+    if reply.signature:
+        content.insert(0, {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": reply.signature}}})
     content += [{"toolUse": {"toolUseId": id, "name": tool, "input": arguments}} for id, tool, arguments in calls]
     return {
         "output": {"message": {"role": "assistant", "content": content}},

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from lxml import etree
 
+from morpheus_ray.morpheusml import Place, Problem
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.results import ToolError
 
@@ -49,16 +51,16 @@ def as_file_content(text: str) -> bytes:
     return content
 
 
-def refuse_escapes(root: etree._Element) -> None:
-    """Official Morpheus would do these things unasked."""
+def escapes(root: etree._Element, file: str) -> Iterator[Problem]:
+    """Where a model reaches out of its folder, which official Morpheus would let it do."""
     for element in root.iter(etree.Element):
-        where = f"Line {element.sourceline}: {element.tag!s}"
+        place = Place(file, element.sourceline or 1)
         if element.tag == "External":
-            raise ToolError(f"{where} runs shell commands, which a model may not do.")
+            yield Problem(place, "External runs shell commands, which a model may not do")
         for name in ("path", "filename", "file-name"):
             path = PureWindowsPath(element.get(name, ""))  # It knows both kinds of slash.
             if path.anchor or ".." in path.parts:
-                raise ToolError(f"{where}: {name} must be relative to the model's folder and stay inside it.")
+                yield Problem(place, f"{element.tag!s}/@{name} must be a relative path inside the model's folder")
 
 
 def side_files(root: etree._Element, model: Path, run: RunFolder) -> dict[str, bytes]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from lxml import etree
+
 from morpheus_ray.engine.launch import EngineName
 from morpheus_ray.toolkit.attempts import (
     COMMAND_FILE,
@@ -18,7 +20,7 @@ from morpheus_ray.toolkit.attempts import (
     claim_attempt,
 )
 from morpheus_ray.toolkit.folder import RunFolder
-from morpheus_ray.toolkit.model_xml import MAX_MODEL_BYTES, refuse_escapes, side_files, skim
+from morpheus_ray.toolkit.model_xml import MAX_MODEL_BYTES, escapes, side_files, skim
 from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.simulator import (
     LOG_LIMIT_BYTES,
@@ -76,22 +78,29 @@ class PendingAttempt:
             raise ToolError(f"xml_path must be an .xml file of at most {MAX_MODEL_BYTES // 2**20} MiB.")
         xml = model.read_bytes()
         root = skim(xml)
-        refuse_escapes(root)
+        self.refusal = ""
+        try:
+            inputs = _inputs(root, model, run)
+        except ToolError as error:
+            inputs, self.refusal = {}, str(error)
         self._configured_ms = round(settings.time_limit_s * 1000)
         self._effective_ms = min(self._configured_ms, order.timeout_ms or self._configured_ms)
         self.request = SimulationRequest(
             model_xml=xml,
-            side_files=side_files(root, model, run),
+            side_files=inputs,
             engine=settings.engine,
             seed=settings.seed if root.find("Time/RandomSeed") is None else None,
             threads=min(order.threads or settings.threads, settings.threads),
             time_limit_s=self._effective_ms / 1000,
         )
-        if taken := {MODEL_FILE, STDOUT_LOG, STDERR_LOG, COMMAND_FILE} & set(map(str.lower, self.request.side_files)):
-            raise ToolError(f"A side file cannot be called {taken.pop()}.")
         self.folder = claim_attempt(run.root, order.attempt_id, xml)
         self._path, self._source, self._order = run.relative(self.folder), run.relative(model), order
         self._started_at = datetime.now(UTC)
+
+    def refuse(self) -> ModelRun:
+        """A model that may not run fails like one that does not load, so that it can still be scored."""
+        (self.folder / STDERR_LOG).write_text(self.refusal + "\n", encoding="utf-8")
+        return self.finish(SimulationResult(1, False, 0.0, self.request.engine, engine_version="not started"))
 
     def finish(self, result: SimulationResult) -> ModelRun:
         request = self.request
@@ -144,6 +153,15 @@ class PendingAttempt:
 
 
 _OWN_FIELDS = ModelRun.model_fields.keys() - AttemptSummary.model_fields.keys()
+
+
+def _inputs(root: etree._Element, model: Path, run: RunFolder) -> dict[str, bytes]:
+    if problems := list(escapes(root, run.relative(model))):
+        raise ToolError("\n".join(map(str, problems)))
+    files = side_files(root, model, run)
+    if taken := {MODEL_FILE, STDOUT_LOG, STDERR_LOG, COMMAND_FILE} & set(map(str.lower, files)):
+        raise ToolError(f"A side file cannot be called {taken.pop()}.")
+    return files
 
 
 def _cap_log(path: Path) -> int:

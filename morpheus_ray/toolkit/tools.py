@@ -175,6 +175,8 @@ class Toolkit:
 
     async def _simulate(self, order: Order, run_id: str | None = None) -> ModelRun:
         pending = await self._in_thread(lambda: PendingAttempt(self._run, self._settings, order), run_id)
+        if pending.refusal:
+            return await self._in_thread(pending.refuse)
         result = await self._simulator.simulate(pending.request, pending.folder)
         return await self._in_thread(lambda: pending.finish(result))
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from morpheus_ray.engine.launch import EngineName
 from morpheus_ray.toolkit.language import diagnose
-from morpheus_ray.toolkit.model_xml import parse_xml
+from morpheus_ray.toolkit.model_xml import escapes, parse_xml
 
 SECTIONS = ("Description", "Space", "Time", "Analysis")
 VERSIONS = ("4", "5")
@@ -77,6 +77,7 @@ def validate_model(xml: bytes, name: str, folder: Path, engine: EngineName) -> V
     section_errors = [] if parse_errors else _section_errors(root, checks)
     problems = diagnose(xml, name, folder, engine) if checks.has_root else []
     load_errors = [str(problem) for problem in problems if problem.severity == "error"]
+    load_errors = load_errors or [str(problem) for problem in escapes(root, name)]
     warnings = [str(problem) for problem in problems if problem.severity == "warning"]
     errors = parse_errors + section_errors + load_errors
     return Validation(

@@ -55,13 +55,13 @@ async def read(letter: str) -> Value:
 def converse(tmp_path, monkeypatch):
     """Runs one turn against a script, on the log in tmp_path. Returns the turn and the requests."""
 
-    def run(script, provider="openai", *, limits=None, tools=(divide, look, read), prompt="Go.", **options):
+    def run(script, provider="openai", *, limits=None, tools=(divide, look, read), prompt="Go.", model="m", **options):
         async def turn(settings):
             log = await EventLog.open(tmp_path)
             session = await Session.open(log, settings, instructions="Be brief.", tools=tools, limits=limits)
             return await (session.run_turn(prompt, **options) if prompt else session.finish_turn(**options))
 
-        with ScriptedServer(script) as server:
+        with ScriptedServer(script, models=[model]) as server:
             return asyncio.run(turn(server.settings(provider, monkeypatch))), server.requests
 
     return run
@@ -94,6 +94,21 @@ def test_a_reopened_log_gives_the_model_the_same_history(converse, provider):
     assert after.body[key][:2] == before[-1].body[key][:2]
     assert (after.step, after.images, after.texts[-1]) == (2, [png(1), png(2)], "More.")
     assert (turn.outcome, turn.text, turn.answer) == ("answered", "Again.", None)
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [
+        ("openai-responses", "gpt-6.1-sol"),
+        ("anthropic", "claude-sonnet-5-5"),
+        ("bedrock", "us.anthropic.claude-sonnet-5-5"),
+    ],
+)
+def test_signed_reasoning_and_images_come_back_from_the_log(converse, provider, model):
+    converse([call("look", shade=1) + Reply(signature="c2lnbmVk"), say("Seen.")], provider, model=model)
+    _, (request,) = converse([say("Again.")], provider, model=model)
+    assert "c2lnbmVk" in json.dumps(request.body)
+    assert request.images == [png(1)]
 
 
 @pytest.mark.parametrize(

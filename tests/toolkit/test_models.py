@@ -122,10 +122,10 @@ def test_side_files_travel_and_are_not_outputs(bench):
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (reading("../secret.tif"), "Line 8: Image: path must be relative"),
-        (reading("C:\\secret.tif"), "must be relative"),
+        (reading("../secret.tif"), "model.xml:8: error: Image/@path must be a relative path"),
+        (reading("C:\\secret.tif"), "must be a relative path"),
         (reading("link.tif"), "outside the run folder"),
-        (MODEL.replace("<TextOutput/>", '<TextOutput file-name="../../x"/>'), "file-name must be relative"),
+        (MODEL.replace("<TextOutput/>", '<TextOutput file-name="../../x"/>'), "file-name must be a relative path"),
         (MODEL.replace("<Analysis>", "<Analysis><External/>"), "shell commands"),
         (MODEL.replace("<Analysis>", "<Analysis><External/><unclosed>"), "shell commands"),
     ],
@@ -133,6 +133,10 @@ def test_side_files_travel_and_are_not_outputs(bench):
 def test_a_model_cannot_reach_out_of_the_run(bench, tmp_path, model, cause):
     (tmp_path / "secret.tif").write_bytes(b"secret")
     (bench.folder / "link.tif").symlink_to(tmp_path / "secret.tif")
-    with pytest.raises(ToolError, match=cause):
-        bench.attempt(model=model)
-    assert (bench.requests, list_attempts(bench.folder)) == ([], [])
+    result = bench.attempt(model=model)
+    assert (result.ok, bench.requests, bench.evaluate_technical_run().total_score) == (False, [], 0)
+    assert cause in result.stderr_tail
+
+
+def test_validation_names_a_path_that_will_be_refused(bench):
+    assert "model.xml:8: error: Image/@path" in bench.write_model_xml(reading("/data/a.tif")).validation.errors[0]
