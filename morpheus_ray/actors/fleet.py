@@ -15,7 +15,7 @@ from ray.exceptions import RayActorError, RayError
 from morpheus_ray.actors.local_ray import ClusterError
 from morpheus_ray.actors.session_host import Ended, SessionHost
 from morpheus_ray.actors.signals import uninterrupted
-from morpheus_ray.actors.simulation import SimulationPool, SimulationWorker
+from morpheus_ray.actors.simulation import PoolSimulator, SimulationPool, SimulationWorker
 from morpheus_ray.actors.transfer import Files, Piece, pack, unpack
 from morpheus_ray.actors.workplace import SessionLost, Workplace
 from morpheus_ray.engine.launch import EngineName
@@ -37,7 +37,7 @@ class Fleet:
         ]
         self._pool = _start(SimulationPool, "simulation-pool", self._workers, concurrency=sessions + 1, restarts=0)
         self._hosts = [
-            _start(SessionHost, f"session-host-{number + 1}", self._pool)
+            _start(SessionHost, f"session-host-{number + 1}")
             for number in range(math.ceil(sessions / SESSIONS_PER_HOST))
         ]
         self._load = Counter(dict.fromkeys(range(len(self._hosts)), 0))
@@ -69,7 +69,8 @@ class Fleet:
         try:
             pieces = await asyncio.to_thread(lambda: [ray.put(piece) for piece in pack(inputs)])
             # Beginning twice is harmless, and lets a job wait for a host that is being restarted.
-            ticket = await host.begin.options(max_task_retries=2).remote(work, pieces, self._credentials)
+            begin = host.begin.options(max_task_retries=2)
+            ticket = await begin.remote(work, pieces, PoolSimulator(self._pool), self._credentials)
             del pieces
             while not isinstance(message := await host.next_message.remote(ticket), Ended):
                 if isinstance(message, Piece):

@@ -14,9 +14,9 @@ from typing import Any
 
 import ray
 
-from morpheus_ray.actors.simulation import PoolSimulator
 from morpheus_ray.actors.transfer import Piece, unpack
 from morpheus_ray.actors.workplace import Workplace
+from morpheus_ray.toolkit.simulator import Simulator
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ class _Session:
 
 
 class SessionHost:
-    def __init__(self, pool: Any) -> None:
-        self._simulator = PoolSimulator(pool)
+    def __init__(self) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="morpheus-ray-host-"))
         self._sessions: dict[str, _Session] = {}
 
@@ -41,11 +40,12 @@ class SessionHost:
         self,
         work: Callable[[Workplace], Awaitable[object]],
         inputs: list[ray.ObjectRef[Piece]],
+        simulator: Simulator,
         credentials: Mapping[str, str],
     ) -> str:
         """Returns the ticket for `next_message`. Keys come as an argument since Ray displays runtime environments."""
         os.environ.update(credentials)
-        workplace = Workplace(Path(tempfile.mkdtemp(dir=self._scratch)), self._simulator)
+        workplace = Workplace(Path(tempfile.mkdtemp(dir=self._scratch)), simulator)
         for piece in inputs:
             await asyncio.to_thread(unpack, await piece, workplace.folder)
         ticket = workplace.folder.name

@@ -27,9 +27,7 @@ class Chunk:
 class Piece:
     """Many small files, or part of a large one."""
 
-    chunks: tuple[Chunk, ...] = ()
-    removed: tuple[str, ...] = ()
-    """Files that were sent earlier and no longer exist."""
+    chunks: tuple[Chunk, ...]
 
 
 def files_under(folder: Path) -> dict[str, Path]:
@@ -57,8 +55,6 @@ def pack(files: Files, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
 def unpack(piece: Piece, folder: Path) -> None:
     """A file takes its name only when it is whole, so an interrupted transfer leaves no half file."""
     root = folder.resolve()
-    for name in piece.removed:
-        _inside(root, name).unlink(missing_ok=True)
     for chunk in piece.chunks:
         target = _inside(root, chunk.name)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ from morpheus_ray.bench.protocol import Rerun
 from morpheus_ray.bench.settings import JobSettings
 from morpheus_ray.events import EventLog, Noted, write_transcript
 from morpheus_ray.papers import Paper, StagedPaper, stage_paper
-from morpheus_ray.toolkit import SimulationSettings, TechnicalEvaluation, ToolError, Toolkit, list_attempts
+from morpheus_ray.toolkit import SimulationSettings, TechnicalEvaluation, Toolkit, list_attempts
 from morpheus_ray.toolkit.simulator import MODEL_FILE
 from morpheus_ray.toolkit.versions import VERSIONS
 
@@ -71,13 +71,8 @@ class Desk:
             return
         self.report("the host reruns the model")
         shutil.copyfile(self.workspace / MODEL_FILE, self.folder / MODEL_FILE)
-        self.rerun = None
-        for outdated in self.folder.glob("technical_evaluation.*"):
-            outdated.unlink()
-        try:
-            self.rerun = await self._run_and_evaluate(digest)
-        except ToolError as refusal:
-            self.rerun = Rerun(digest, failure=f"The host could not run model.xml: {refusal}")
+        self.rerun = None  # should the rerun raise, the old score must not pass for the new model's
+        self.rerun = await self._run_and_evaluate(digest)
         await self.log.append(Noted(topic="model_scored", data=to_jsonable_python(self.rerun)))
 
     async def _run_and_evaluate(self, digest: str) -> Rerun:

@@ -61,9 +61,8 @@ class Rerun:
     """What the host found when it ran and scored the agent's model itself."""
 
     model_sha256: str
-    attempt_id: str | None = None
-    technical_score: int | None = None
-    """None for a model that the host refused to start."""
+    attempt_id: str
+    technical_score: int
     failure: str | None = None
     """Why the simulation did not reach its end."""
     graph_matches_model: bool = True
@@ -101,7 +100,7 @@ def faults_of(rerun: Rerun | None) -> list[str]:
         faults.append("The model's ModelGraph element and the model_graph.dot among its outputs do not match.")
     if not rerun.plots_within_run:
         faults.append("The newest plot is stamped later than the last simulated time.")
-    if rerun.technical_score is not None and rerun.technical_score < MAX_TECHNICAL_SCORE:
+    if rerun.technical_score < MAX_TECHNICAL_SCORE:
         score = f"The host's rerun has a technical score of {rerun.technical_score}/{MAX_TECHNICAL_SCORE}"
         faults.append(f"{score}: {'; '.join(rerun.lost_points)}.")
     return faults

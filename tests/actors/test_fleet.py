@@ -65,18 +65,17 @@ def test_large_files_travel_both_ways(fleet, tmp_path):
     assert (tmp_path / "reversed").read_bytes() == content[::-1]
 
 
-def test_the_driver_sees_files_come_and_go_while_a_session_runs(fleet, tmp_path):
+def test_the_driver_gets_files_while_a_session_runs(fleet, tmp_path):
     async def work(workplace):
         workplace.results.mkdir()
         (workplace.results / "draft").write_text("x")
         workplace.report("drafted")
         while not (tmp_path / "draft").exists():
             await asyncio.sleep(0.05)
-        await workplace.publish()
-        (workplace.results / "draft").rename(workplace.results / "final")
+        (workplace.results / "draft").write_text("final")
 
     run(fleet, work, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["final"]
+    assert (tmp_path / "draft").read_text() == "final"
 
 
 def test_one_host_holds_many_sessions_at_once(fleet, tmp_path):

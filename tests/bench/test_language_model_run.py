@@ -3,10 +3,12 @@
 import ipaddress
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import psutil
 import pymupdf
 import pytest
 
@@ -44,11 +46,7 @@ SCRIPTS = {
     "improves": [write(MODEL.replace('step="1"', 'step="5"')), RUN, answer(), write(MODEL), RUN, answer()],
     "boasts": [write(BROKEN_MODEL), answer(), answer()],
     "swaps": [write(MODEL), RUN, answer(reproduction=rubric(2, 2, 1, 2)), write(BROKEN_MODEL), say("", "refused")],
-    "reads_outside": [
-        *(write(MODEL), answer()),
-        write(MODEL.replace("<Diffusion", '<TIFFReader filename="../../paper.txt"/><Diffusion')),
-        answer(),
-    ],
+    "talks": [answer(reproduction=None), answer(reproduction=None)],
     "gives_up": [answer(status="failed", summary=HOSTILE, reproduction=None)],
     "scanned": [call("render_pdf_pages", pdf_path="paper.pdf", dpi=50), write(MODEL), RUN, answer()],
 }
@@ -96,8 +94,9 @@ def run(tmp_path_factory):
     def script(request):
         if paper_of(request) == "repairs" and request.step == 4:
             processes.extend(process.children(recursive=True))
-            sockets = [socket for one in (process, *processes) for socket in one.net_connections()]
-            listeners.extend(socket.laddr.ip for socket in sockets if not socket.raddr)
+            for one in (process, *processes):
+                with suppress(psutil.NoSuchProcess):
+                    listeners.extend(socket.laddr.ip for socket in one.net_connections() if not socket.raddr)
         return SCRIPTS[paper_of(request)][request.step]
 
     with ScriptedServer(script) as server:
@@ -164,10 +163,9 @@ def test_the_scores_are_those_of_the_final_model(run):
     assert run.scores("swaps") == ("failed", 2, 0, None)
 
 
-def test_a_model_that_the_host_refuses_is_not_scored(run):
-    assert run.scores("reads_outside")[:3] == ("max_turns", 2, None)
-    assert "could not run model.xml" in run.runs["reads_outside"]["error"]
-    assert not (run.job("reads_outside") / "technical_evaluation.json").exists()
+def test_without_a_model_there_is_no_score(run):
+    assert "There is no model.xml" in run.last_request("talks").text
+    assert run.scores("talks") == ("max_turns", 2, None, None)
 
 
 def test_an_agent_may_give_up_and_its_words_stay_text(run):
