@@ -119,7 +119,7 @@
         <Symbol symbol-ref="L_dM"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

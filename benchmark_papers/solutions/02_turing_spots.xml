@@ -69,7 +69,7 @@
         <Symbol symbol-ref="u_min"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -32,6 +32,8 @@
     <Constant symbol="k" value="2"/>
     <Constant symbol="h" value="2"/>
     <Constant symbol="nu" value="1" name="ratio of decay rates"/>
+    <!-- The default for neighbours that are medium, which has no such property. -->
+    <Constant symbol="d" value="0"/>
     <Variable symbol="primary_fraction" value="0" name="fraction of cells with d above 0.5"/>
   </Global>
   <CellTypes>
@@ -79,7 +81,7 @@
         <Symbol symbol-ref="primary_fraction"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

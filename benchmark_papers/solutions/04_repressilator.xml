@@ -68,7 +68,7 @@
         <Symbol symbol-ref="m3"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="25">

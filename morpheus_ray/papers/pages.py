@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any
+
+SCRIPT_SIZE = 0.87  # text smaller than this part of the text before it can be a superscript or subscript
 
 # Mathematical alphabets and odd spaces. Folding everything would also turn a raised 5 into a plain one.
 _STYLED = re.compile("[\U0001d400-\U0001d7ff\u210e\u00a0\u2000-\u200a\u202f]+")
@@ -166,23 +168,30 @@ def _lines(pieces: Sequence[_Piece]) -> Iterator[Line]:
 def _row_text(row: Sequence[_Piece]) -> str:
     cells = [list(row[0].spans)]
     for before, piece in pairwise(row):
-        gap = (piece.start - before.end) / max(before.main.size, 1.0)
-        if gap > 0.9:
+        if piece.start - before.end > 0.7 * before.main.size:
             cells.append([])
-        elif gap > 0.15:
-            cells[-1].append(_Span(" ", 0, before.end, piece.start, 0))
         cells[-1] += piece.spans
-    return "\t".join(_with_scripts(cell).rstrip() for cell in cells)
+    return "\t".join(_with_scripts(_spaced(cell)).rstrip() for cell in cells)
 
 
-def _with_scripts(spans: Sequence[_Span]) -> str:
+def _spaced(spans: Sequence[_Span]) -> Iterator[_Span]:
+    """MuPDF puts no space after a mathematical letter, however wide the gap."""
+    yield spans[0]
+    for before, span in pairwise(spans):
+        has_space = before.text.endswith(" ") or span.text.startswith(" ")
+        if span.start - before.end > 0.2 * before.size and span.size > SCRIPT_SIZE * before.size and not has_space:
+            yield replace(span, text=" ")
+        yield span
+
+
+def _with_scripts(spans: Iterable[_Span]) -> str:
     """Marks raised and lowered text as TeX does. Unmarked, a rate of 10^5 would read as 105."""
     marked: list[tuple[str, str]] = []
     base = None
     for span in spans:
         mark = ""
         if span.text.strip():
-            if base and 0.45 * base.size < span.size < 0.87 * base.size:
+            if base and 0.45 * base.size < span.size < SCRIPT_SIZE * base.size:
                 drop = (span.baseline - base.baseline) / base.size
                 mark = "^" if drop < -0.15 else "_" if drop > 0.07 else ""
             if not mark:

@@ -1,4 +1,4 @@
-"""How alike two texts are: the cosine of their TF-IDF vectors, with logarithmic term frequency."""
+"""How alike two texts are: the cosine of their TF-IDF vectors."""
 
 import math
 import re
@@ -23,7 +23,7 @@ def similarities(query: str, documents: Sequence[str]) -> list[float]:
     rarity = {term: math.log((1 + len(documents)) / number) for term, number in spread.items()}
 
     def unit_vector(count: Counter[str]) -> dict[str, float]:
-        weights = {term: (1 + math.log(number)) * rarity[term] for term, number in count.items() if term in rarity}
+        weights = {term: number * rarity[term] for term, number in count.items() if term in rarity}
         length = math.hypot(*weights.values())
         return {term: weight / length for term, weight in weights.items()}
 
@@ -32,5 +32,7 @@ def similarities(query: str, documents: Sequence[str]) -> list[float]:
 
 
 def _terms(text: str) -> Counter[str]:
-    words = re.findall(r"[^\W\d_]{3,}", text.casefold().replace("-\n", ""))
+    unbroken = text.casefold().replace("-\n", "")
+    american = re.sub(r"(?<=\w\w\w)our", "or", unbroken)
+    words = re.findall(r"[^\W\d_]{3,}", american)
     return Counter(word.removesuffix("s")[:STEM_LETTERS] for word in words if not _FUNCTION_WORDS.fullmatch(word))

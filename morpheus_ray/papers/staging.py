@@ -90,6 +90,9 @@ def _read(content: bytes, name: str) -> tuple[list[Page], list[str]]:
         warnings.append("The PDF is damaged and was repaired on reading, so parts of it may be missing.")
     if unreadable := [page.number for page in pages if not page.has_text and not page.is_blank]:
         warnings.append(f"No readable text on page {_ranges(unreadable)}: render each and read its image.")
+    # A font that leaves some symbols undefined tends to mislabel others, so that a gamma reads as a g.
+    if garbled := [page.number for page in pages if page.has_text and "\ufffd" in page.text]:
+        warnings.append(f"Some symbols on page {_ranges(garbled)} are garbled: read the equations from the images.")
     return pages, warnings
 
 

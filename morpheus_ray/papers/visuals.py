@@ -12,7 +12,7 @@ SNIPPET_CHARACTERS = 240
 
 _LABEL = re.compile(
     r"""\s*(?P<label>
-        (?:(?:supplementa(?:ry|l)|supporting|extended\ data|appendix)\s+)?
+        (?:(?:supplementa(?:ry|l)|supporting|extended\ data|appendix|S\d+\ \w+)\s+)?
         (?:(?:figure|fig|table|tab)\.?\s*(?:[A-Z]?\.?\d+(?:[.-]\d+)?|(?-i:[IVX]+|[A-Z])\b)
           |S\d+\s+(?:figure|fig|table))
     )(?P<rest>.*)""",
@@ -104,7 +104,7 @@ def _captions(page: Page) -> Iterator[Visual]:
             kind="table" if is_table else "figure",
             label=label,
             page=page.number,
-            caption_snippet=_snippet(page.lines[index : index + 6]),
+            caption_snippet=_snippet(page.lines[index : index + 6], label),
             detection_method="caption",
             confidence="high" if is_shown else "medium",
         )
@@ -115,10 +115,10 @@ def _table_rows(lines: Sequence[Line]) -> int:
     return sum(line.text.count("\t") >= 2 and bool(re.search(r"\t[-\u2212~]?\d", line.text)) for line in lines)
 
 
-def _snippet(lines: Sequence[Line]) -> str:
+def _snippet(lines: Sequence[Line], label: str) -> str:
     words = lines[0].text.split()
     for line in lines[1:]:
-        if line.starts_paragraph and len(words) > 3:
+        if line.starts_paragraph and len(words) > len(label.split()):
             break
         words += line.text.split()
     return " ".join(words)[:SNIPPET_CHARACTERS]

@@ -106,7 +106,7 @@
         <Symbol symbol-ref="mixing"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -110,7 +110,7 @@
         <Symbol symbol-ref="cell.center.y"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Restriction>
         <Celltype celltype="responder"/>

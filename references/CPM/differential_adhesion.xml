@@ -95,7 +95,7 @@
         <Symbol symbol-ref="cell.center.y"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
     </Logger>
     <ModelGraph format="dot" reduced="false" include-tags="#untagged"/>

@@ -109,7 +109,7 @@
         <Symbol symbol-ref="celltype.cell.size"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

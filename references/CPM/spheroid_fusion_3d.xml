@@ -95,7 +95,7 @@
         <Symbol symbol-ref="spread"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -10,7 +10,7 @@
   </Description>
   <Space>
     <Lattice class="square">
-      <Size symbol="size" value="80, 80, 0"/>
+      <Size symbol="size" value="50, 50, 0"/>
       <BoundaryConditions>
         <Condition boundary="x" type="periodic"/>
         <Condition boundary="y" type="periodic"/>
@@ -28,14 +28,16 @@
     <RandomSeed value="1"/>
   </Time>
   <Global>
-    <Constant symbol="transmission" value="0.11" name="chance per infected neighbour and step"/>
+    <Constant symbol="transmission" value="0.1" name="chance per infected neighbour and step"/>
     <Constant symbol="recovery" value="0.2" name="chance per step"/>
+    <!-- The default for neighbours that are medium, which has no such property. -->
+    <Constant symbol="state" value="0"/>
     <Variable symbol="infected" value="0"/>
     <Variable symbol="recovered" value="0"/>
   </Global>
   <CellTypes>
     <CellType name="site" class="biological">
-      <Property symbol="state" value="abs(cell.center.x - 40) &lt; 2 and abs(cell.center.y - 40) &lt; 2" name="0 susceptible, 1 infected, 2 recovered"/>
+      <Property symbol="state" value="abs(cell.center.x - 25) &lt; 2 and abs(cell.center.y - 25) &lt; 2" name="0 susceptible, 1 infected, 2 recovered"/>
       <Property symbol="exposure" value="0" name="infected neighbours"/>
       <NeighborhoodReporter>
         <Input value="state == 1" scaling="cell"/>
@@ -82,7 +84,7 @@
         <Symbol symbol-ref="recovered"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -88,7 +88,7 @@
         <Symbol symbol-ref="fate"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Restriction>
         <Celltype celltype="cell"/>

@@ -107,7 +107,7 @@
         <Symbol symbol-ref="crowding"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -124,7 +124,7 @@
         <Symbol symbol-ref="celltype.mature.size"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -134,7 +134,7 @@
         <Symbol symbol-ref="celltype.necrotic.size"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

@@ -61,7 +61,7 @@
         <Symbol symbol-ref="repressor"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="25">

@@ -77,7 +77,7 @@
         <Symbol symbol-ref="y"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Restriction>
         <Celltype celltype="cell"/>

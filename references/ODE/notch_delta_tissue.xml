@@ -31,6 +31,8 @@
     <RandomSeed value="1"/>
   </Time>
   <Global>
+    <!-- The default for neighbours that are medium, which has no such property. -->
+    <Constant symbol="delta" value="0"/>
     <Variable symbol="senders" value="0" name="fraction of cells with high Delta"/>
   </Global>
   <CellTypes>
@@ -90,7 +92,7 @@
         <Symbol symbol-ref="senders"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
     </Logger>
     <ModelGraph format="dot" reduced="false" include-tags="#untagged"/>

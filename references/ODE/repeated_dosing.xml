@@ -62,7 +62,7 @@
         <Symbol symbol-ref="given"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="10">

@@ -65,7 +65,7 @@
         <Symbol symbol-ref="contrast"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

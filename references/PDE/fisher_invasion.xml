@@ -66,7 +66,7 @@
         <Symbol symbol-ref="radius"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="-1">

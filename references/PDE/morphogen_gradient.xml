@@ -55,7 +55,7 @@
         <Symbol symbol-ref="steady"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
       <Plots>
         <Plot time-step="50">

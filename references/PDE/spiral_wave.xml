@@ -70,7 +70,7 @@
         <Symbol symbol-ref="excited"/>
       </Input>
       <Output>
-        <TextOutput/>
+        <TextOutput file-format="csv"/>
       </Output>
     </Logger>
     <ModelGraph format="dot" reduced="false" include-tags="#untagged"/>
