@@ -4,7 +4,7 @@
     <Title>An epidemic as a cellular automaton</Title>
     <Details>
       A probabilistic cellular automaton of infection: susceptible, infected and recovered (SIR) sites on a grid. A
-      virus spreads from one focus to neighbouring cells as a plaque, with immune cells behind its ring. Shows
+      virus spreads from one focus to neighbouring cells as a plaque, with recovered cells behind its ring. Shows
       discrete states updated synchronously by a Rule, a Moore neighbourhood, and InitCellLattice.
     </Details>
   </Description>
@@ -69,7 +69,7 @@
     <Gnuplotter time-step="10" decorate="true">
       <Terminal name="png"/>
       <Plot title="State">
-        <Cells flooding="true" value="state" min="0" max="2">
+        <Cells value="state" min="0" max="2">
           <ColorMap>
             <Color value="0" color="white"/>
             <Color value="1" color="red"/>
