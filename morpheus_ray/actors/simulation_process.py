@@ -11,12 +11,16 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import textwrap
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TextIO, cast
+
+import psutil
 
 from morpheus_ray.actors import process_guard
 from morpheus_ray.engine.launch import EngineName, Launch
@@ -31,6 +35,8 @@ from morpheus_ray.toolkit.simulator import (
 
 SECRET_NAME = re.compile("TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
 LAST_WORDS_BYTES = 4000
+CAUSE_CHARACTERS = 600
+MAX_IDLE_BYTES = 2**30
 INPUTS, OUTPUTS = "inputs", "outputs"
 
 
@@ -58,7 +64,7 @@ class SimulationProcess:
 
     async def warm_up(self) -> str:
         """Returns the engine's version once a child is ready."""
-        if self._child is not None and self._child.poll() is None:
+        if self._child is not None and self._child.poll() is None and not _is_bloated(self._child.pid):
             return self._version
         self.kill()
         self._native_errors.write_bytes(b"")
@@ -126,6 +132,11 @@ class SimulationProcess:
             return errors.read().decode(errors="replace")
 
 
+def _is_bloated(pid: int) -> bool:
+    """Memory that one large model, or thousands of small ones, left behind is given back by starting afresh."""
+    return psutil.Process(pid).memory_info().rss > MAX_IDLE_BYTES
+
+
 def _add_error(outputs: Path, message: str) -> None:
     with (outputs / STDERR_LOG).open("a", encoding="utf-8") as log:
         log.write(f"Error: {message.strip()}\n")
@@ -165,10 +176,15 @@ def _serve(engine: EngineName) -> None:
 
     from morpheus_ray.engine.launch import engine_version, launch, warm_up
 
-    if engine == "builtin":
-        warm_up()
-    print(json.dumps(engine_version(engine)), file=replies)
+    try:
+        if engine == "builtin":
+            warm_up()
+        print(json.dumps(engine_version(engine)), file=replies)
+    except Exception as error:
+        sys.exit(textwrap.shorten(str(error) or repr(error), CAUSE_CHARACTERS))  # the parent shows the last line
     home = Path.cwd()
+    if binary := shutil.which(os.environ.get("MORPHEUS_BIN", "")):
+        os.environ["MORPHEUS_BIN"] = str(home / binary)  # a relative path would not survive the change of folder
     for line in guard.stdout:
         order = Order(**json.loads(line))
         outputs = Path(order.folder) / OUTPUTS

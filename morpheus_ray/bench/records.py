@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from morpheus_ray import __version__
 from morpheus_ray.bench.agents import Outcome
 from morpheus_ray.bench.desk import AGENT_WORKSPACE, EVENTS
 from morpheus_ray.bench.jobs import Job
@@ -82,7 +82,7 @@ def job_rows(benchmark: Benchmark, job: Job, outcome: Outcome, started_at: datet
         host_simulation_s=sum(attempt.duration_s for attempt in by_host),
         model_path=f"{run_id}/{MODEL_FILE}" if (folder / MODEL_FILE).is_file() else None,
         last_frame_path=f"{run_id}/{rerun.last_frame}" if rerun and rerun.last_frame else None,
-        morpheus_ray_version=version("morpheus-ray"),
+        morpheus_ray_version=__version__,
         **vars(_token_columns(total_tokens(records)) if settings.model else TokenColumns()),
     )
     events = [EventRow(**vars(key), **vars(row)) for row in event_rows(records)]

@@ -53,10 +53,10 @@ def run_benchmark(settings: Settings, observer: Observer) -> Results:
     """Raises `BenchmarkError`, or `KeyboardInterrupt`, only before the first job has started."""
     try:
         jobs = plan_jobs(settings.papers, settings.repetitions)
-        settings = replace(settings, results_dir=_usable_folder(lasting_path(settings.results_dir)))
         if settings.job.model is not None:
             observer.preparing(f"Checking access to {settings.job.model.label}")
             asyncio.run(check_access(settings.job.model))
+        settings = replace(settings, results_dir=_usable_folder(lasting_path(settings.results_dir)))
         observer.preparing("Starting Ray")
         with connect() as cluster:
             observer.connected(cluster)
@@ -116,7 +116,13 @@ class _JobQueue:
             results.stopped_by = str(stops.exceptions[0])
         except* OSError as errors:
             results.stopped_by = f"The results could not be written: {errors.exceptions[0]}"
+        finally:
+            self._sum_up(jobs)
         self._observer.stopping()
+        return results
+
+    def _sum_up(self, jobs: Sequence[Job]) -> None:
+        results = self._results
         order = {self._benchmark.run_id(job): index for index, job in enumerate(jobs)}
         results.runs.sort(key=lambda run: order[run.run_id])
         try:
@@ -126,7 +132,6 @@ class _JobQueue:
                 reports.write_summary(self._benchmark, results.runs, state)
         except OSError as error:
             results.stopped_by = results.stopped_by or f"The results could not be written: {error}"
-        return results
 
     async def _run_all(self, waiting: Iterator[Job], concurrency: int) -> None:
         async def take_jobs() -> None:

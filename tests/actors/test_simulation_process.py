@@ -63,6 +63,13 @@ def test_a_crash_is_a_result(process, tmp_path):
     assert "crashed with exit code 137" in (tmp_path / "endless/outputs/stderr.log").read_text()
 
 
+def test_a_process_that_has_grown_too_large_is_replaced(process, monkeypatch):
+    before = tree()
+    monkeypatch.setattr("morpheus_ray.actors.simulation_process.MAX_IDLE_BYTES", 1)
+    asyncio.run(process.warm_up())
+    assert tree()[0] != before[0]
+
+
 def test_a_missing_binary_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("MORPHEUS_BIN", str(tmp_path / "missing"))
     with pytest.raises(EngineUnavailable, match="MORPHEUS_BIN"):

@@ -13,7 +13,7 @@ import pymupdf
 from morpheus_ray.providers import CREDENTIAL_VARIABLES
 
 CRITERIA = ("source_coverage", "mechanism_mapping", "observable_alignment", "parameter_plausibility")
-COMMAND = [sys.executable, "-m", "morpheus_ray.bench"]
+COMMAND = [sys.executable, "-c", "from morpheus_ray.cli import main; main()", "run"]
 REPOSITORY = Path(__file__).parents[2]
 
 MODEL = """<MorpheusModel version="4">

@@ -117,8 +117,10 @@ def test_ctrl_c_leaves_finished_jobs_and_no_process(tmp_path, halfway):
 
 
 @posix
-def test_kill_9_leaves_finished_jobs_and_soon_no_process(tmp_path, halfway):
+def test_kill_9_leaves_finished_jobs_and_no_simulation(tmp_path, halfway):
     process, processes = halfway
+    assert "simulation_process" in str(survivors(processes))
     process.kill()
-    eventually(lambda: not survivors(processes))
+    # Two idle agents of Ray take a minute to notice.
+    eventually(lambda: all("Agent" in command[0] for command in survivors(processes) if command))
     assert_first_job_is_readable(benchmark_in(tmp_path))
