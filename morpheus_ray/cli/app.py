@@ -3,6 +3,7 @@
 import typer
 
 from morpheus_ray.cli.run import run
+from morpheus_ray.cli.simulate import simulate
 
 app = typer.Typer(
     help="Agents turn papers into MorpheusML models, which are simulated and scored.",
@@ -11,3 +12,4 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run)
+app.command()(simulate)

@@ -1,0 +1,1 @@
+"""The simulator: MorpheusML models run as machine code."""

@@ -1,0 +1,39 @@
+"""`morpheus-ray simulate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from morpheus_ray.engine.launch import EngineName, Launch, launch
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, str]:
+    overrides = {}
+    for setting in settings or ():
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not (name and equals and value):
+            raise typer.BadParameter(f"expected symbol=value, not '{setting}'", param_hint="--set")
+        overrides[name] = value
+    return overrides
+
+
+def simulate(
+    file: Annotated[Path, typer.Option("--file", "-f", help="The MorpheusML model, or a checkpoint to resume.")],
+    outdir: Annotated[Path, typer.Option("--outdir", "-o", help="Where logs and pictures go.")] = Path(),
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="SYMBOL=VALUE", help="Override a value, also by path: Time/StopTime/@value=50."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Replaces the model's RandomSeed.")] = None,
+    num_threads: Annotated[
+        int | None,
+        typer.Option(min=1, envvar="OMP_NUM_THREADS", help="The built-in engine's results never depend on it."),
+    ] = None,
+    engine: Annotated[EngineName, typer.Option(help="'morpheus' runs the official binary, MORPHEUS_BIN.")] = "builtin",
+    movie: Annotated[bool, typer.Option("--movie", help="Also join the frames into an animation.")] = False,
+) -> None:
+    """Simulate one model."""
+    request = Launch(file, outdir, parse_settings(settings), seed, num_threads, engine, movie)
+    raise typer.Exit(launch(request, sys.stdout, sys.stderr))

@@ -1,0 +1,137 @@
+"""The state as outputs see it: implements `output.view.View`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morpheus_ray.engine.expressions.evaluation import BUILTINS
+from morpheus_ray.engine.expressions.focus import Focus
+from morpheus_ray.engine.expressions.vectors import Vector
+from morpheus_ray.engine.grid import Indices
+from morpheus_ray.engine.kernels.samples import list_all_contacts
+from morpheus_ray.engine.kernels.schedule import NOW, SEED, SERIAL
+from morpheus_ray.engine.kernels.tissue import SLOTS_USED
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.native.signature import F64
+from morpheus_ray.engine.potts.links import MechanicalLink
+from morpheus_ray.engine.processes.process import Process
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element, Expression, Kind, Read
+
+
+class Probe:
+    def __init__(self, world: World, evaluate: Callable[[Focus], Vector], field: F64 | None = None) -> None:
+        self._world, self._evaluate, self._field = world, evaluate, field
+
+    @property
+    def _whole(self) -> Focus:
+        counters = self._world.clock.counters
+        return Focus(self._world, None, (counters[SEED], -2, counters[SERIAL]))
+
+    def _values(self, focus: Focus, shape: tuple[int, ...]) -> F64:
+        values = self._evaluate(focus)
+        result = np.empty((*shape, len(values)))
+        for axis, value in enumerate(values):
+            result[..., axis] = value
+        return result[..., 0] if len(values) == 1 else result
+
+    def once(self) -> F64:
+        return self._values(self._whole, ())
+
+    def on_cells(self, slots: Indices) -> F64:
+        return self._values(self._whole.on_cell(slots), slots.shape)
+
+    def on_lattice(self) -> F64:
+        grid = self._world.grid
+        if self._field is not None:
+            return grid.unpadded(self._field)
+        z, y, x = np.indices(grid.lattice.shape, sparse=True)
+        sites = grid.origin + z * grid.strides[2] + y * grid.strides[1] + x
+        return self._values(self._whole.on_site(sites, (x, y, z)), grid.lattice.shape)
+
+    def on_sites(self, positions: Indices) -> F64:
+        sites = self._world.grid.sites(positions)
+        return self._values(self._whole.on_site(sites, list(np.moveaxis(positions, -1, 0))), sites.shape)
+
+    on_membranes_at = on_sites
+
+    def on_membranes(self, slots: Indices) -> F64:
+        nodes = np.arange(self._world.membrane_nodes).reshape(self._world.lattice.membrane_shape)
+        focus = self._whole.on_cell(slots[:, None, None]).keyed(nodes).but(node=nodes)
+        return self._values(focus, (len(slots), *nodes.shape))
+
+
+class Inspection:
+    def __init__(self, world: World, processes: Sequence[Process], intervals: dict[Element, float]) -> None:
+        self._world, self._intervals = world, intervals
+        self._links = [process for process in processes if isinstance(process, MechanicalLink)]
+        self.model, self.lattice = world.model, world.lattice
+        self.start_time, self.stop_time = world.start_time, world.stop_time
+
+    @property
+    def time(self) -> float:
+        return float(self._world.clock.times[NOW])
+
+    def probe(self, expression: Expression) -> Probe:
+        first, *others = expression.terms
+        is_field = isinstance(first, Read) and first.symbol.kind is Kind.FIELD and not (first.component or others)
+        field = self._world.columns(first.symbol)[0] if is_field and isinstance(first, Read) else None
+        return Probe(self._world, lambda focus: focus.values(expression), field)
+
+    def builtin(self, role: str) -> Probe:
+        return Probe(self._world, BUILTINS[role])
+
+    def constant(self, expression: Expression) -> float:
+        return self._world.constant(expression)
+
+    def interval(self, output: Element) -> float:
+        return self._intervals[output]
+
+    def occupants(self) -> NDArray[np.int32]:
+        if not self.model.cell_types:
+            return np.zeros(self.lattice.shape, np.int32)
+        return self._world.grid.unpadded(self._world.tissue.sites.owner)
+
+    def slots(self, cell_type: Element | None = None) -> Indices:
+        types = (
+            [cell_type] if cell_type else [each for each in self.model.cell_types if each.string("class") != "medium"]
+        )
+        if not types:
+            return np.zeros(0, np.int64)
+        slots = np.concatenate([self._world.slots(each) for each in types])
+        return slots[np.argsort(self._world.tissue.cells.ids[slots], kind="stable")]
+
+    def types_of_slots(self) -> NDArray[np.int32]:
+        if not self.model.cell_types:
+            return np.full(1, -1, np.int32)
+        cells = self._world.tissue.cells
+        return cells.kind[: cells.totals[SLOTS_USED]]
+
+    def links(self) -> Indices:
+        return np.concatenate([np.zeros((0, 2), np.int64), *(each.pairs() for each in self._links)])
+
+    def contacts(self) -> tuple[Indices, F64]:
+        world, slots = self._world, self.slots()
+        if not len(slots):
+            return np.zeros((0, 2), np.int64), np.zeros(0)
+        room = 8 * len(slots)
+        while True:
+            pairs, weights = np.empty(2 * room, np.int64), np.empty(room)
+            count = Bound(list_all_contacts, world.tissue, world.samples, slots, pairs, weights)(len(slots), room)
+            if count <= room:
+                return pairs[: 2 * count].reshape(-1, 2), weights[:count] / world.neighborhoods.surface_scale
+            room = count
+
+    def assign(self, expression: Expression, slots: Indices, values: F64) -> None:
+        (term,) = expression.terms
+        assert isinstance(term, Read)
+        for symbol in term.symbol.variants.values() or [term.symbol]:
+            if symbol.kind is not Kind.PROPERTY or not symbol.scope.cell_type:
+                raise (symbol.element or self.model.root).error(
+                    f"'{symbol.name}' must be a Property to receive a value per cell"
+                )
+            own = self._world.tissue.cells.kind[slots] == self._world.kind_of(symbol.scope.cell_type)
+            self._world.whole.on_cell(slots[own]).assign(symbol, [values[own]])

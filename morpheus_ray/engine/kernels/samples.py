@@ -1,0 +1,162 @@
+"""Lists the surroundings of one cell. Emitted code then evaluates an expression on the list."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from morpheus_ray.engine.kernels.chance import draw, mix, pick
+from morpheus_ray.engine.kernels.tissue import BODY, FIRST_SITE, GHOST, NOWHERE, Stencil, Tissue, count_owned
+from morpheus_ray.engine.native.signature import F64, I32, I64, U8, entry
+
+
+class Samples(NamedTuple):
+    site: I32
+    slot: I32
+    node: I32  # on the membrane
+    weight: F64
+    value: F64  # three each
+    listed: I32  # by slot, its index here plus one; all zero between calls
+    seen: U8  # by site; all zero between calls
+    table: I32  # a hash table, twice as long as the list can be
+
+
+@entry
+def list_contacts(tissue: Tissue, stencil: Stencil, samples: Samples, slot: int) -> int:
+    """The cells and media that a cell touches, weighted by the number of neighbouring pairs of sites."""
+    sites, count = tissue.sites, 0
+    site = tissue.cells.body[slot * BODY + FIRST_SITE]
+    while site != NOWHERE:
+        for k in range(stencil.length):
+            other = sites.owner[site + stencil.offsets[k]]
+            if other != slot:
+                if samples.listed[other] == 0:
+                    samples.slot[count], samples.weight[count] = other, 0.0
+                    count += 1
+                    samples.listed[other] = count
+                samples.weight[samples.listed[other] - 1] += 1.0
+        site = sites.following[site]
+    for n in range(count):
+        samples.listed[samples.slot[n]] = 0
+    return count
+
+
+@entry
+def list_all_contacts(
+    tissue: Tissue, samples: Samples, slots: I64, pairs: I64, weights: F64, count: int, room: int
+) -> int:
+    """Each touching pair once, as far as there is room. Returns how many there are."""
+    found = 0
+    for n in range(count):
+        for k in range(list_contacts(tissue, tissue.surface, samples, slots[n])):
+            if samples.slot[k] < slots[n]:
+                if found < room:
+                    pairs[2 * found], pairs[2 * found + 1], weights[found] = (
+                        slots[n],
+                        samples.slot[k],
+                        samples.weight[k],
+                    )
+                found += 1
+    return found
+
+
+@entry
+def list_surface(tissue: Tissue, stencil: Stencil, samples: Samples, slot: int) -> int:
+    """The sites of a cell that have a foreign neighbour."""
+    count = 0
+    site = tissue.cells.body[slot * BODY + FIRST_SITE]
+    while site != NOWHERE:
+        samples.site[count], samples.slot[count], samples.weight[count] = site, slot, 1.0
+        count += count_owned(tissue.sites, stencil, site, slot) < stencil.length
+        site = tissue.sites.following[site]
+    return count
+
+
+@entry
+def list_halo(tissue: Tissue, stencil: Stencil, samples: Samples, slot: int, shuts_out_medium: int) -> int:
+    """The foreign sites around a cell. Where the medium is shut out, the cell's own site stands in for it."""
+    sites, count = tissue.sites, 0
+    site = tissue.cells.body[slot * BODY + FIRST_SITE]
+    while site != NOWHERE:
+        for k in range(stencil.length):
+            neighbor = site + stencil.offsets[k]
+            if sites.owner[neighbor] == slot:
+                continue
+            if shuts_out_medium and sites.owner[neighbor] < tissue.cells.types:
+                neighbor = site
+            elif sites.terrain[neighbor] == GHOST:
+                neighbor = sites.home[neighbor]
+            if not samples.seen[neighbor]:
+                samples.seen[neighbor] = 1
+                samples.site[count], samples.slot[count], samples.weight[count] = neighbor, sites.owner[neighbor], 1.0
+                count += 1
+        site = sites.following[site]
+    for n in range(count):
+        samples.seen[samples.site[n]] = 0
+    return count
+
+
+@entry
+def average_by_owner(samples: Samples, count: int) -> None:
+    """Each sample gets the mean over its owner's samples; one of them keeps weight 1, and the others get 0."""
+    for n in range(count):
+        first = samples.listed[samples.slot[n]] - 1
+        if first < 0:
+            samples.listed[samples.slot[n]] = n + 1
+        else:
+            samples.weight[first], samples.weight[n] = samples.weight[first] + 1.0, 0.0
+            for axis in range(3):
+                samples.value[3 * first + axis] += samples.value[3 * n + axis]
+    for n in range(count):
+        first = samples.listed[samples.slot[n]] - 1
+        for axis in range(3):
+            samples.value[3 * n + axis] = samples.value[3 * first + axis] / samples.weight[first]
+        samples.weight[first] = 1.0
+    for n in range(count):
+        samples.listed[samples.slot[n]] = 0
+
+
+def have_equal_values(samples: Samples, a: int, b: int, width: int) -> bool:
+    equal = True
+    for axis in range(width):
+        equal &= samples.value[3 * a + axis] == samples.value[3 * b + axis]
+    return equal
+
+
+@entry
+def find_commonest(samples: Samples, count: int, width: int, key: int) -> int:
+    """The index of a sample whose value carries the most weight in all. Ties are drawn by lot."""
+    for bucket in range(2 * count):
+        samples.table[bucket] = -1
+    for n in range(count):
+        bits = np.uint64(0)
+        for axis in range(width):
+            bits = mix(bits, np.float64(samples.value[3 * n + axis] + 0.0).view(np.uint64))  # type: ignore[assignment]
+        bucket = pick(bits, 2 * count)
+        while samples.table[bucket] >= 0 and not have_equal_values(samples, samples.table[bucket], n, width):
+            bucket = (bucket + 1) % (2 * count)
+        if samples.table[bucket] >= 0:
+            samples.weight[samples.table[bucket]] += samples.weight[n]
+            samples.weight[n] = 0.0
+        elif have_equal_values(samples, n, n, width):  # NaN equals nothing, and would fill the table
+            samples.table[bucket] = n
+    best, ties = 0, 1
+    for n in range(1, count):
+        if samples.weight[n] > samples.weight[best]:
+            best, ties = n, 1
+        elif samples.weight[n] == samples.weight[best]:
+            ties += 1
+            best = n if pick(draw(key, n), ties) == 0 else best
+    return best
+
+
+@entry
+def find_by_weight(weights: F64, count: int, share: float) -> int:
+    """The index at which cumulative weights first pass that share of their total."""
+    level, low, high = share * weights[count - 1], 0, count - 1
+    while low < high:
+        middle = (low + high) // 2
+        if weights[middle] > level:
+            high = middle
+        else:
+            low = middle + 1
+    return low

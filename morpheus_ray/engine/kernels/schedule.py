@@ -1,0 +1,127 @@
+"""The main loop. It runs the processes that are due, and returns to Python only for output."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from morpheus_ray.engine.kernels.chance import draw, mix
+from morpheus_ray.engine.native.signature import F64, I64, call_for_int, entry
+
+NOW, DURATION = range(2)  # in `Clock.times`: the present, and the length of the step that a process is to take
+KEY, SEED, SERIAL = range(3)  # in `Clock.counters`; KEY names the random stream of the running process
+STOPPED = -1  # what a process returns to end the simulation early; a fault is positive
+
+# When a process runs.
+FLOWING = 0  # it carries the state through a stretch of time
+PUNCTUAL = 1  # at its own times, at which everything else pauses
+PERIODIC = 2  # at the first pause after each of its times
+ALWAYS = 3  # at every pause
+ON_CHANGE = 4  # at every pause, if one of its sources has run since it did
+FOR_OUTPUT = 5  # only when an output is due
+
+
+class Clock(NamedTuple):
+    times: F64
+    counters: I64
+
+
+class Schedule(NamedTuple):
+    """Parallel arrays by process, the flowing ones first."""
+
+    cadence: I64
+    step: F64
+    due: F64
+    anchor: F64  # times are `anchor + taken * step`, so that rounding errors do not add up
+    taken: I64
+    duration: F64
+    runs: I64
+    last_run: I64
+    prepare: I64  # addresses; 0 for none
+    execute: I64
+    sources: I64
+    sources_start: I64
+    order: I64  # of the processes that run during a pause; one may stand twice
+    flowing: int
+    in_order: int
+    tolerance: float
+
+
+def run(clock: Clock, s: Schedule, process: int, address: int) -> int:
+    clock.counters[KEY] = np.int64(mix(draw(clock.counters[SEED], process), np.uint64(s.runs[process])))
+    clock.times[DURATION] = s.duration[process]
+    clock.counters[SERIAL] += 1
+    s.runs[process] += 1
+    s.last_run[process] = clock.counters[SERIAL]
+    return call_for_int(address, process)
+
+
+def take_step(s: Schedule, process: int) -> None:
+    s.taken[process] += 1
+    s.due[process] = s.anchor[process] + s.taken[process] * s.step[process]
+
+
+def has_news(s: Schedule, process: int) -> bool:
+    for n in range(s.sources_start[process], s.sources_start[process + 1]):  # noqa: SIM110 (numba has no generators)
+        if s.last_run[s.sources[n]] > s.last_run[process]:
+            return True
+    return False
+
+
+def flow(clock: Clock, s: Schedule, horizon: float) -> int:
+    """All due processes read the state before any changes it. None steps past the next output."""
+    now = clock.times[NOW] + s.tolerance
+    for process in range(s.flowing):
+        if s.due[process] <= now:
+            s.duration[process] = min(s.step[process], horizon - s.due[process])
+            status = run(clock, s, process, s.prepare[process]) if s.prepare[process] else 0
+            if status:
+                return status
+    for process in range(s.flowing):
+        if s.due[process] <= now:
+            status = run(clock, s, process, s.execute[process])
+            if status:
+                return status
+            take_step(s, process)
+            if s.due[process] >= horizon - s.tolerance:
+                s.due[process], s.anchor[process], s.taken[process] = horizon, horizon, 0
+    return 0
+
+
+@entry
+def pause(clock: Clock, s: Schedule, is_output_due: int, is_start: int) -> int:
+    """Runs what happens in an instant."""
+    now = clock.times[NOW] + s.tolerance
+    for n in range(s.in_order):
+        process = s.order[n]
+        cadence = s.cadence[process]
+        if cadence <= PERIODIC:
+            is_due = s.due[process] <= now
+        else:
+            is_due = cadence == ALWAYS or (has_news(s, process) if cadence == ON_CHANGE else is_output_due != 0)
+        status = run(clock, s, process, s.execute[process]) if is_due or is_start else 0
+        if status:
+            return status
+    for n in range(s.in_order):
+        if s.due[s.order[n]] <= now:
+            take_step(s, s.order[n])
+    return 0
+
+
+@entry
+def advance(clock: Clock, s: Schedule, horizon: float, until: float, rounds: int) -> int:
+    """Runs until the next output at `horizon`, or the first pause after `until`, or for `rounds` pauses."""
+    for _ in range(rounds):
+        status = flow(clock, s, horizon)
+        if status:
+            return status
+        now = horizon
+        for process in range(s.flowing):
+            now = min(now, s.due[process])
+        for n in range(s.in_order):
+            if s.cadence[s.order[n]] == PUNCTUAL:
+                now = min(now, s.due[s.order[n]])
+        clock.times[NOW] = now = horizon if now >= horizon - s.tolerance else now
+        status = pause(clock, s, now == horizon, False)
+        if status or now == horizon or now >= until - s.tolerance:
+            return status
+    return 0

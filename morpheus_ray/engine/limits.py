@@ -1,0 +1,14 @@
+"""The sizes past which a model is refused, before anything of that size is allocated."""
+
+GIB = 2**30
+
+MOST_SITES = 2**30
+MOST_LATTICE_BYTES = 16 * GIB
+MOST_CELLS = 2**22
+MOST_CELL_BYTES = 4 * GIB  # reserved, and only used as cells appear
+MOST_NEIGHBORS = 200
+MOST_MEMBRANE_NODES = 2**20
+MOST_STEPS = 10**12  # of any one process
+MOST_INSTRUCTIONS = 1_000_000
+MOST_WRITES = 10**8  # of any one output
+MOST_PICTURES = 10**6

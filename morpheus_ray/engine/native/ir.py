@@ -1,0 +1,202 @@
+"""Emits LLVM IR from Python, with `with` blocks for branches and loops.
+
+Arrays never move during a simulation, so their addresses are constants of the code.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import llvmlite.binding as llvm
+from numpy.typing import NDArray
+
+from morpheus_ray.engine.native import checks_bounds
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.native.jit import Library, object_code
+from morpheus_ray.engine.native.signature import IR_TYPES
+from morpheus_ray.engine.native.values import Num, Value, kind_of, negate, operand
+
+ITEM_TYPES = {"float64": "double", "int64": "i64", "int32": "i32", "uint8": "i8"}
+
+
+class Program:
+    """The functions of one simulation."""
+
+    def __init__(self) -> None:
+        self.functions: list[Code] = []
+        self.externals: dict[str, str] = {}
+        self.faults: list[Callable[[], Exception]] = []
+        self.serial = count(1)
+        self._aliases: dict[int, int] = {}
+        self._keep_alive: list[Any] = []
+
+    def function(self, parameters: int = 0, result: type = int) -> Code:
+        """A new function of that many integers."""
+        self.functions.append(Code(self, f"f{len(self.functions)}", parameters, IR_TYPES[result]))
+        return self.functions[-1]
+
+    def keep(self, thing: Any) -> None:
+        self._keep_alive.append(thing)
+
+    def alias_tag(self, array: NDArray[Any]) -> str:
+        """Tells the optimiser that different arrays never overlap. So pass whole arrays, not views."""
+        if (address := array.ctypes.data) not in self._aliases:
+            self._aliases[address] = 2 * len(self._aliases) + 2
+            self.keep(array)
+        return f"!tbaa !{self._aliases[address]}"
+
+    @property
+    def size(self) -> int:
+        return sum(len(function.lines) for function in self.functions)
+
+    def text(self) -> str:
+        tags = [
+            f'!{n} = !{{!{n + 1}, !{n + 1}, i64 0}}\n!{n + 1} = !{{!"array{n}", !0, i64 0}}'
+            for n in self._aliases.values()
+        ]
+        functions = [function.text() for function in self.functions]
+        return "\n".join([*self.externals.values(), *functions, '!0 = !{!"arrays"}', *tags])
+
+    def compile(self) -> None:
+        with llvm.create_context() as context, llvm.parse_assembly(self.text(), context) as module:
+            self.library = Library(object_code(module, unroll=False))
+
+
+class Variable:
+    """A value that is carried across branches and loop turns."""
+
+    def __init__(self, code: Code, initial: Num) -> None:
+        self._code, self._kind, self._name = code, kind_of(initial), f"%v{next(code.program.serial)}"
+        code.allocations.append(f"{self._name} = alloca {self._kind}")
+        self.value = initial
+
+    @property
+    def value(self) -> Num:
+        return self._code.emit(self._kind, f"load {self._kind}, ptr {self._name}")
+
+    @value.setter
+    def value(self, value: Num) -> None:
+        self._code.lines.append(f"store {self._kind} {operand(value, self._kind)}, ptr {self._name}")
+
+
+class Code:
+    """One function. It returns 0 if it runs to its end."""
+
+    def __init__(self, program: Program, name: str, parameters: int, result: str) -> None:
+        self.program, self.name, self.result = program, name, result
+        self.parameters = [Value(self, "i64", f"%p{n}") for n in range(parameters)]
+        self.allocations: list[str] = []
+        self.lines: list[str] = []
+
+    @property
+    def address(self) -> int:
+        return self.program.library.address(self.name)
+
+    def text(self) -> str:
+        parameters = ", ".join(f"i64 {parameter.name}" for parameter in self.parameters)
+        body = "\n".join([*self.allocations, *self.lines, f"ret {self.result} {operand(0, self.result)}"])
+        return f"define {self.result} @{self.name}({parameters}) nounwind {{\n{body}\n}}"
+
+    def emit(self, kind: str, instruction: str) -> Value:
+        name = f"%v{next(self.program.serial)}"
+        self.lines.append(instruction if kind == "void" else f"{name} = {instruction}")
+        return Value(self, kind, name)
+
+    def _call_external(self, kind: str, name: str, *arguments: str) -> Value:
+        kinds = ", ".join(argument.split()[0] for argument in arguments)
+        purity = "" if kind == "void" else "memory(none) willreturn"
+        self.program.externals[name] = f"declare {kind} @{name}({kinds}) nounwind {purity}"
+        return self.emit(kind, f"call {kind} @{name}({', '.join(arguments)})")
+
+    def call(self, callee: Bound | Code, *arguments: Num) -> Num:
+        if isinstance(callee, Code):
+            spelled = [f"i64 {operand(argument, 'i64')}" for argument in arguments]
+            return self.emit(callee.result, f"call {callee.result} @{callee.name}({', '.join(spelled)})")
+        self.program.keep(callee)
+        kinds, result = [IR_TYPES[kind] for kind in callee.signature.passed], IR_TYPES[callee.signature.result]
+        spelled = [f"{kind} {operand(value, kind)}" for kind, value in zip(kinds, arguments, strict=True)]
+        block = f"ptr {_pointer(callee.block_address)}"
+        return self.emit(result, f"call {result} {_pointer(callee.address)}({', '.join([block, *spelled])})")
+
+    def call_on_floats(self, name: str, *arguments: Num) -> Value:
+        return self._call_external("double", name, *(f"double {operand(each, 'double')}" for each in arguments))
+
+    def call_back(self, function: Any) -> None:
+        """Calls Python, through a ctypes function without arguments."""
+        self.emit("void", f"call void {_pointer(ctypes.cast(function, ctypes.c_void_p).value or 0)}()")
+
+    def address_of(self, function: Code) -> Value:
+        return self.emit("i64", f"ptrtoint ptr @{function.name} to i64")
+
+    def load(self, array: NDArray[Any], index: Num) -> Num:
+        item = ITEM_TYPES[array.dtype.name]
+        value = self.emit(item, f"load {item}, ptr {self._element(array, index)}, {self.program.alias_tag(array)}")
+        if item in ("i32", "i8"):
+            return self.emit("i64", f"{'sext' if item == 'i32' else 'zext'} {item} {value.name} to i64")
+        return value
+
+    def store(self, array: NDArray[Any], index: Num, value: Num) -> None:
+        item = ITEM_TYPES[array.dtype.name]
+        spelled = operand(value, "double" if item == "double" else "i64")
+        if item in ("i32", "i8"):
+            spelled = self.emit(item, f"trunc i64 {spelled} to {item}").name
+        self.lines.append(f"store {item} {spelled}, ptr {self._element(array, index)}, {self.program.alias_tag(array)}")
+
+    def _element(self, array: NDArray[Any], index: Num) -> str:
+        if checks_bounds():
+            with self.when((index < 0) | (index >= array.size)):
+                self._call_external("void", "abort")
+        base, item = _pointer(array.ctypes.data), ITEM_TYPES[array.dtype.name]
+        return self.emit("ptr", f"getelementptr inbounds {item}, ptr {base}, i64 {operand(index, 'i64')}").name
+
+    def variable(self, initial: Num) -> Variable:
+        return Variable(self, initial)
+
+    @contextmanager
+    def when(self, condition: Num) -> Iterator[None]:
+        n = next(self.program.serial)
+        self.lines.append(f"br i1 {operand(condition, 'i1')}, label %then{n}, label %after{n}\nthen{n}:")
+        yield
+        self.lines.append(f"br label %after{n}\nafter{n}:")
+
+    @contextmanager
+    def repeat(self) -> Iterator[Callable[[Num], None]]:
+        """An endless loop. It gives the function that leaves it on a condition."""
+        n = next(self.program.serial)
+
+        def leave_if(condition: Num) -> None:
+            m = next(self.program.serial)
+            self.lines.append(f"br i1 {operand(condition, 'i1')}, label %after{n}, label %stay{m}\nstay{m}:")
+
+        self.lines.append(f"br label %loop{n}\nloop{n}:")
+        yield leave_if
+        self.lines.append(f"br label %loop{n}\nafter{n}:")
+
+    @contextmanager
+    def loop(self, begin: Num, end: Num) -> Iterator[Num]:
+        counter = self.variable(begin)
+        with self.repeat() as leave_if:
+            index = counter.value
+            leave_if(negate(index < end))
+            yield index
+            counter.value = index + 1
+
+    def finish(self, value: Num) -> None:
+        self.lines.append(f"ret {self.result} {operand(value, self.result)}\nunreached{next(self.program.serial)}:")
+
+    def finish_if(self, condition: Num, value: Num) -> None:
+        with self.when(condition):
+            self.finish(value)
+
+    def fail_if(self, condition: Num, explain: Callable[[], Exception]) -> None:
+        """Returns the fault's number, counted from 1. Python then calls `explain` for the error to raise."""
+        self.program.faults.append(explain)
+        self.finish_if(condition, len(self.program.faults))
+
+
+def _pointer(address: int) -> str:
+    return f"inttoptr (i64 {address} to ptr)"

@@ -1,0 +1,67 @@
+"""The files for what processes note as it happens: Logging elements, and the lineage of divisions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from morpheus_ray.engine.processes.journal import Journal
+
+
+class JournalFiles:
+    def __init__(self, journals: Sequence[Journal], folder: Path) -> None:
+        self._paths: dict[Journal, Path] = {}
+        self._children: dict[Path, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for journal in journals:
+            style, stem = _style(journal), "".join(c if c.isalnum() or c in "_-" else "_" for c in journal.stem)
+            if style == "log":
+                stem += f"_{n + 1}" if (n := sum(other.stem == journal.stem for other in self._paths)) else ""
+            path = folder / (stem + {"log": ".csv", "csv": ".txt", "dot": ".dot", "newick": "_newick.txt"}[style])
+            names = [f'"{name}"' for name in journal.columns] if style == "log" else journal.columns
+            path.write_text({"dot": "digraph{\n", "newick": ""}.get(style, "\t".join(names) + "\n"), encoding="utf-8")
+            self._paths[journal] = path
+
+    def write(self) -> None:
+        for journal, path in self._paths.items():
+            if not len(rows := journal.take()):
+                continue
+            if (style := _style(journal)) == "newick":
+                self._children[path] |= {mother: (a, b) for mother, a, b in rows[:, 1:].astype(np.int64).tolist()}
+                continue
+            with path.open("a", encoding="utf-8", newline="") as file:
+                if style == "dot":
+                    np.savetxt(file, rows[:, [1, 2, 1, 3]], fmt="%d -> %d\n%d -> %d")
+                else:
+                    file.writelines("\t".join(repr(x).removesuffix(".0") for x in row) + "\n" for row in rows.tolist())
+
+    def close(self) -> None:
+        self.write()
+        for path in {path for journal, path in self._paths.items() if _style(journal) == "dot"}:
+            with path.open("a", encoding="utf-8") as file:
+                file.write("}\n")
+        for path, children in self._children.items():
+            daughters = {cell for pair in children.values() for cell in pair}
+            trees = (_newick(root, children) for root in children if root not in daughters)
+            path.write_text("".join(f"{tree};\n" for tree in trees), encoding="utf-8")
+
+
+def _style(journal: Journal) -> str:
+    element = journal.element
+    return element.string("write-log").removeprefix("celltype-") if element.has("write-log") else "log"
+
+
+def _newick(root: int, children: dict[int, tuple[int, int]]) -> str:
+    """Without recursion, since a stem cell's lineage is as deep as it is long."""
+    parts: list[str] = []
+    pending: list[int | str] = [root]
+    while pending:
+        if isinstance(item := pending.pop(), str):
+            parts.append(item)
+        elif item in children:
+            pending += [f')"{item}"', children[item][1], ",", children[item][0], "("]
+        else:
+            parts.append(f'"{item}"')
+    return "".join(parts)

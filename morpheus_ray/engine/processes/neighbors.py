@@ -1,0 +1,153 @@
+"""NeighborhoodReporter and NeighborhoodVectorReporter."""
+
+from __future__ import annotations
+
+from morpheus_ray.engine.expressions.focus import Focus
+from morpheus_ray.engine.expressions.vectors import Vector, scaled
+from morpheus_ray.engine.kernels.samples import average_by_owner, list_contacts, list_halo
+from morpheus_ray.engine.kernels.schedule import NOW
+from morpheus_ray.engine.kernels.tissue import SURFACE
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.native.values import Num, maximum
+from morpheus_ray.engine.processes.loops import code_of, each_cell, each_site
+from morpheus_ray.engine.processes.process import Process, Role
+from morpheus_ray.engine.processes.reduction import Reduction, each_sample, spread_on_membrane
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element, Granularity, Kind, Number, Read, Term
+
+GLOBAL, CELL, MEMBRANE, SITE = Granularity
+MOST_UNROLLED = 26  # neighbours; unrolled, the loop over sites is vectorised
+
+
+def contacts_of(cell: Focus) -> Num:
+    """Lists what the cell touches in `world.samples`, and gives their number."""
+    world = cell.world
+    kernel = Bound(list_contacts, world.tissue, world.tissue.surface, world.samples)
+    return code_of(cell).call(kernel, cell.slot)
+
+
+class NeighborhoodReporter(Process):
+    role = Role.REPORTER
+
+    def __init__(self, world: World, element: Element) -> None:
+        super().__init__(world, element)
+        self.fix_step()
+        self.input, self.outputs = element.child("Input"), element.find_all("Output")
+        self.shuts_out_medium = self.input.flag(
+            "noflux-cell-medium" if self.input.has("noflux-cell-medium") else "exclude-medium"
+        )
+        self.is_by_length = self.input.string("scaling") == "length"
+        for output in self.outputs:
+            if (output.symbol("symbol-ref").granularity is SITE) == bool(element.scope.cell_type):
+                raise output.error("in Global it reports to a Field; in a CellType, to a property or a Variable")
+
+    def emit(self, whole: Focus) -> None:
+        if not self.element.scope.cell_type:
+            self._around_sites(whole)
+            return
+        varies_by_site = max(map(_granularity_on_neighbor, self.input.expression("value").terms)) >= MEMBRANE
+        by_site = [each for each in self.outputs if varies_by_site or each.symbol("symbol-ref").granularity is MEMBRANE]
+        for outputs in filter(None, (by_site, [each for each in self.outputs if each not in by_site])):
+            self._around_cells(whole, outputs, is_by_site=outputs is by_site)
+
+    def _value(self, neighbor: Focus, local: Focus) -> Vector:
+        return neighbor.but(sides={"local": local}).vector(self.input, "value")
+
+    def _around_sites(self, whole: Focus) -> None:
+        code, grid, steps = code_of(whole), self.world.grid, self.world.neighborhoods.default
+        offsets = steps @ grid.strides
+        with each_site(whole) as site:
+            reductions = [Reduction(site, output) for output in self.outputs]
+
+            def visit(offset: Num) -> None:
+                index = site.site + offset
+                values = self._value(site.on_site(site.load(grid.home, index) if len(grid.ghosts) else index), site)
+                for reduction in reductions:
+                    reduction.add(values)
+
+            if len(offsets) <= MOST_UNROLLED:
+                for offset in offsets:
+                    visit(offset)
+            else:
+                with code.loop(0, len(offsets)) as k:
+                    visit(code.load(offsets, k))
+            for output, reduction in zip(self.outputs, reductions, strict=True):
+                site.assign(output.symbol("symbol-ref"), reduction.result())
+
+    def _around_cells(self, whole: Focus, outputs: list[Element], is_by_site: bool) -> None:
+        targets = {output: output.symbol("symbol-ref") for output in outputs}
+        overall = {output: Reduction(whole, output) for output in outputs if targets[output].granularity is GLOBAL}
+        with each_cell(whole, self.element.scope.cell_type) as cell:
+            own = {output: Reduction(cell, output) for output in outputs if targets[output].granularity is CELL}
+            count = self._list_sites(cell) if is_by_site else self._list_cells(cell)
+            samples = self.world.samples
+            with code_of(whole).loop(0, count) as n, code_of(whole).when((weight := cell.load(samples.weight, n)) > 0):
+                values = [
+                    cell.load(samples.value, 3 * n + axis) for axis in range(len(self.input.expression("value").terms))
+                ]
+                for reduction in (own | overall).values():
+                    reduction.add(values, weight)
+            for output, target in targets.items():
+                if target.granularity is MEMBRANE:
+                    spread_on_membrane(
+                        cell, count, target, output.has("mapping") and output.string("mapping") == "discrete"
+                    )
+                elif output in own:
+                    result = own[output].result()
+                    if is_by_site and self.is_by_length and own[output].mapping == "sum":
+                        length = cell.body.column(SURFACE) / self.world.neighborhoods.surface_scale
+                        result = scaled(result, length / maximum(count, 1))
+                    cell.assign(target, result)
+        for output, reduction in overall.items():
+            whole.assign(targets[output], reduction.result())
+
+    def _list_sites(self, cell: Focus) -> Num:
+        world, code = self.world, code_of(cell)
+        halo = Bound(list_halo, world.tissue, world.grid.stencil(world.neighborhoods.default), world.samples)
+        count = code.call(halo, cell.slot, self.shuts_out_medium)
+        with each_sample(cell, count) as (n, neighbor):
+            self._note(n, neighbor, cell.but(site=neighbor.site))
+        if not self.is_by_length:
+            code.call(Bound(average_by_owner, world.samples), count)
+        return count
+
+    def _list_cells(self, cell: Focus) -> Num:
+        world, count = self.world, contacts_of(cell)
+        with each_sample(cell, count, has_sites=False) as (n, neighbor):
+            weight = (
+                cell.load(world.samples.weight, n) / world.neighborhoods.surface_scale if self.is_by_length else 1.0
+            )
+            counts = neighbor.slot >= (world.tissue.cells.types if self.shuts_out_medium else 0)
+            cell.store(world.samples.weight, n, weight * counts)
+            with code_of(cell).when(counts):
+                self._note(n, neighbor, cell)
+        return count
+
+    def _note(self, n: Num, neighbor: Focus, local: Focus) -> None:
+        require_definitions(neighbor, self.input, "value")
+        for axis, value in enumerate(self._value(neighbor, local)):
+            neighbor.store(self.world.samples.value, 3 * n + axis, value)
+
+
+def _granularity_on_neighbor(term: Term) -> Granularity:
+    if isinstance(term, Number):
+        return GLOBAL
+    is_local = isinstance(term, Read) and term.side and term.symbol.granularity is not MEMBRANE
+    own = term.symbol.granularity if isinstance(term, Read) and not is_local else GLOBAL
+    return max([own, *map(_granularity_on_neighbor, term.arguments)])
+
+
+def require_definitions(focus: Focus, element: Element, name: str) -> None:
+    """Stops the run on meeting a cell whose type lacks a symbol of the expression."""
+    world, pending = focus.world, list(element.expression(name).terms)
+    while pending:
+        if isinstance(term := pending.pop(), Number):
+            continue
+        pending += term.arguments
+        if isinstance(term, Read) and not term.side and term.symbol.kind is Kind.COMPOSITE and not term.symbol.default:
+            for cell_type in (each for each in world.model.cell_types if each not in term.symbol.variants):
+                cause = f"'{term.symbol.name}' is not defined for the cell type '{cell_type.string('name')}'"
+                code_of(focus).fail_if(
+                    focus.kind == world.kind_of(cell_type),
+                    lambda cause=cause: element.error(f"{cause}, which was met at time {world.clock.times[NOW]:g}"),  # type: ignore[misc]
+                )

@@ -1,0 +1,180 @@
+"""Turns a model's elements into processes, compiles them, and lays out the schedule that the kernel follows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from morpheus_ray.engine import limits, timing
+from morpheus_ray.engine.expressions.focus import Focus
+from morpheus_ray.engine.kernels import schedule as kernels
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.native.ir import Code, Program
+from morpheus_ray.engine.potts.copy import Term
+from morpheus_ray.engine.potts.sampler import TERMS, Sampler
+from morpheus_ray.engine.processes import life_cycle, motility
+from morpheus_ray.engine.processes.diffusion import Diffusion
+from morpheus_ray.engine.processes.equations import Equation, StopCondition
+from morpheus_ray.engine.processes.events import Event
+from morpheus_ray.engine.processes.mappers import Mapper
+from morpheus_ray.engine.processes.neighbors import NeighborhoodReporter
+from morpheus_ray.engine.processes.process import LAYOUT, TIME, UNSET, Process, Role, Timed
+from morpheus_ray.engine.processes.systems import System
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element, Expression, Symbol
+
+MAKERS: dict[str, Callable[[World, Element], Process | Term]] = {
+    "System": System,
+    "Event": Event,
+    **dict.fromkeys(("Equation", "VectorEquation"), Equation),
+    **dict.fromkeys(("Mapper", "VectorMapper"), Mapper),
+    **dict.fromkeys(("NeighborhoodReporter", "NeighborhoodVectorReporter"), NeighborhoodReporter),
+    **dict.fromkeys(("Field", "VectorField", "MembraneProperty"), Diffusion),
+    "CellDivision": life_cycle.CellDivision,
+    "CellDeath": life_cycle.CellDeath,
+    "ChangeCellType": life_cycle.ChangeCellType,
+    "AddCell": life_cycle.AddCell,
+    "MotilityReporter": motility.MotilityReporter,
+    "InsertMedium": motility.InsertMedium,
+    "FlipCellMotion": motility.FlipCellMotion,
+    **TERMS,
+}
+
+
+def make_processes(world: World) -> list[Process]:
+    root, parts = world.model.root, []
+    for scope in (*world.model.cell_types, root.child("Global")):
+        for element in scope.children:
+            if element.tag in MAKERS:
+                parts.append(MAKERS[element.tag](world, element))
+            elif not element.has("symbol"):
+                raise element.error("the built-in engine does not implement this element")
+    processes = [part for part in parts if isinstance(part, Process) and getattr(part, "has_work", True)]
+    if root.find("CPM/MonteCarloSampler") and world.model.cell_types:
+        processes.append(Sampler(world, root.child("CPM"), [part for part in parts if isinstance(part, Term)]))
+    return processes
+
+
+class Scheduler:
+    def __init__(self, world: World, outputs: Sequence[Timed]) -> None:
+        self.world = world
+        made = make_processes(world)
+        timing.settle_steps([*made, *outputs])
+        flowing = sorted((each for each in made if each.role.is_flowing), key=lambda each: each.role.value)
+        pausing = [each for each in made if not each.role.is_flowing]
+        order = timing.pause_order(pausing)
+        stops = [StopCondition(world, each) for each in world.model.root.find_all("Time/StopCondition")]
+        self.processes: list[Process] = [*flowing, *pausing, *stops]
+        span = world.stop_time - world.start_time
+        for process in self.processes:
+            if span / process.step > limits.MOST_STEPS:
+                raise process.element.error(f"a step of {process.step:g} would take over {limits.MOST_STEPS:.0e} steps")
+            process.allocate()
+        self.tolerance = 1e-3 * min(span or 1.0, *(each.step for each in [*made, *outputs]), UNSET)
+
+        self.program = Program()
+        ahead = {system: self._emit(system, system.emit_ahead) for system in _running_ahead(flowing)}
+        main = [self._emit(process, process.emit) for process in self.processes]
+        self.program.compile()
+        addresses = (
+            [ahead[each].address if each in ahead else 0 for each in self.processes],
+            [code.address for code in main],
+        )
+        self.schedule = self._lay_out([*order, *stops], len(flowing), *addresses)
+        self._pause = Bound(kernels.pause, world.clock, self.schedule)
+        self._advance = Bound(kernels.advance, world.clock, self.schedule)
+
+    def _emit(self, process: Process, emit: Callable[[Focus], None]) -> Code:
+        code = self.program.function(1)
+        emit(Focus(self.world, code, (code.load(self.world.clock.counters, kernels.KEY),)))
+        if self.program.size > limits.MOST_INSTRUCTIONS:
+            raise process.element.error(f"the model compiles to more than {limits.MOST_INSTRUCTIONS:,} instructions")
+        return code
+
+    def _lay_out(self, order: list[Process], flowing: int, prepare: list[int], execute: list[int]) -> kernels.Schedule:
+        world, processes = self.world, self.processes
+        steady = {each for each in processes if timing.is_derived(each) and each.writes and _is_repeatable(each)}
+        idle = timing.serving_only_outputs(processes, steady)
+        cadences = [kernels.FOR_OUTPUT if each in idle else _cadence(each, each in steady) for each in processes]
+        sources = [
+            [
+                n
+                for n, other in enumerate(processes)
+                if other is not each and getattr(other, "changes", other.writes) & {*each.reads, *each.writes, LAYOUT}
+            ]
+            for each in processes
+        ]
+
+        def per_process(name: str, dtype: type = np.float64, initial: float = 0) -> np.typing.NDArray[np.generic]:
+            array = world.allocate(f"schedule/{name}", len(processes), dtype)
+            array[:] = initial
+            return array
+
+        return kernels.Schedule(
+            cadence=np.array(cadences, np.int64),
+            step=np.array([each.step for each in processes], np.float64),
+            due=per_process("due", initial=world.start_time),
+            anchor=per_process("anchor", initial=world.start_time),
+            taken=per_process("taken", np.int64),
+            duration=per_process("duration"),
+            runs=per_process("runs", np.int64),
+            last_run=per_process("last run", np.int64),
+            prepare=np.array(prepare, np.int64),
+            execute=np.array(execute, np.int64),
+            sources=np.array([n for each in sources for n in each], np.int64),
+            sources_start=np.cumsum([0, *map(len, sources)]),
+            order=np.array([processes.index(each) for each in order], np.int64),
+            flowing=flowing,
+            in_order=len(order),
+            tolerance=self.tolerance,
+        )
+
+    def start(self) -> None:
+        self._check(self._pause(True, True))
+
+    def advance(self, horizon: float, until: float, rounds: int) -> bool:
+        """Whether the simulation goes on."""
+        return self._check(self._advance(horizon, until, rounds))
+
+    def finish(self) -> None:
+        """Brings the reporters up to date for the last output."""
+        self._check(self._pause(True, False))
+
+    def _check(self, status: int) -> bool:
+        if status > 0:
+            raise self.program.faults[status - 1]()
+        return status != kernels.STOPPED
+
+
+def _running_ahead(flowing: list[Process]) -> list[System]:
+    """The systems whose inputs an earlier process would change before their turn."""
+    changed: set[object] = set()
+    ahead = []
+    for process in flowing:
+        if isinstance(process, System) and process.rules.writers and process.sees & changed:
+            ahead.append(process)
+        changed |= getattr(process, "changes", process.writes)
+    return ahead
+
+
+def _is_repeatable(process: Process) -> bool:
+    """Whether running it again on the same inputs changes nothing."""
+    values = (value for element in process.element.walk() for value in element.values.values())
+    is_random = any(isinstance(value, Expression) and value.is_random for value in values)
+    has_history = any(
+        isinstance(topic, Symbol) and process.world.history(topic) for topic in process.reads | process.writes
+    )
+    return not (is_random or has_history or process.reads & process.writes)
+
+
+def _cadence(process: Process, is_steady: bool) -> int:
+    if process.role.is_flowing:
+        return kernels.FLOWING
+    if process.role is Role.INSTANT:
+        return kernels.PUNCTUAL
+    if isinstance(process, StopCondition):
+        return kernels.ALWAYS
+    if process.role is Role.EQUATION and is_steady:
+        return kernels.ALWAYS if TIME in process.reads else kernels.ON_CHANGE
+    return kernels.ALWAYS if process.role is Role.EQUATION and process.step < UNSET else kernels.PERIODIC

@@ -1,0 +1,112 @@
+"""The arrays that hold cells, before any is placed."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morpheus_ray.engine import limits
+from morpheus_ray.engine.expressions.history import SAMPLES
+from morpheus_ray.engine.grid import WALLS, Grid
+from morpheus_ray.engine.kernels import life
+from morpheus_ray.engine.kernels import tissue as kernels
+from morpheus_ray.engine.kernels.samples import Samples
+from morpheus_ray.engine.kernels.tissue import BODY, Border, Cells, Sites, Tissue
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.setup.space import wall_type
+from morpheus_ray.morpheusml.model import Element, Kind
+
+if TYPE_CHECKING:
+    from morpheus_ray.engine.world import World
+
+SPARE_CELLS = 4096
+
+
+def check_memory(element: Element, size: int) -> None:
+    if size > limits.MOST_LATTICE_BYTES:
+        limit = limits.MOST_LATTICE_BYTES // limits.GIB
+        raise element.error(f"this would need about {size / limits.GIB:,.1f} GiB; the limit is {limit} GiB")
+
+
+def cell_capacity(world: World) -> int:
+    """Room for a cell on every site, and for all to divide at once, as far as the limits allow."""
+    model = world.model
+    stored = {
+        (each.name, each.element.tag)
+        for each in model.symbols
+        if each.kind in (Kind.PROPERTY, Kind.MEMBRANE) and each.element
+    }
+    widths = {"MembraneProperty": 2 * world.membrane_nodes, "DelayProperty": 2 * SAMPLES, "PropertyVector": 3}
+    each_cell = 8 * (BODY + 4 + len(model.cell_types) + sum(widths.get(tag, 1) for _, tag in stored))
+    declared = sum(world.number(each, "size", least=0) for each in model.root.find_all("CellPopulations/Population"))
+    wanted = 2 * math.prod(world.lattice.size) + declared + SPARE_CELLS
+    return len(model.cell_types) + int(min(wanted, limits.MOST_CELLS, limits.MOST_CELL_BYTES // each_cell))
+
+
+def too_many_cells(world: World, element: Element) -> Exception:
+    room = world.capacity - len(world.model.cell_types)
+    return element.error(f"there would be more than {room:,} cells, which is the limit for this model")
+
+
+def empty_tissue(world: World) -> Tissue:
+    grid, types, capacity = world.grid, len(world.model.cell_types), world.capacity
+
+    def per_site(name: str, width: int = 1) -> NDArray[np.int32]:
+        return world.allocate(name, width * grid.length, np.int32)
+
+    cells = Cells(
+        kind=world.allocate("kind", capacity, np.int32),
+        ids=world.allocate("ids", capacity, np.int64),
+        body=world.allocate("body", capacity * BODY, np.int64),
+        roster=world.allocate("roster", types * capacity, np.int32),
+        roster_length=world.allocate("roster length", types, np.int64),
+        population=world.allocate("population", types, np.int64),
+        free=world.allocate("free", capacity, np.int32),
+        totals=world.allocate("cell totals", 3, np.int64),
+        is_medium=np.array([each.string("class") == "medium" for each in world.model.cell_types], np.uint8),
+        types=types,
+        capacity=capacity,
+    )
+    cells.kind[:types], cells.totals[kernels.SLOTS_USED] = kernels.UNUSED, types
+    links = per_site("place", 3), per_site("following"), per_site("preceding")
+    geometry = grid.origin, *map(int, grid.strides[1:]), *world.lattice.size
+    sites = Sites(per_site("owner"), _terrain(world), grid.home, _images(grid), *links, *geometry)  # type: ignore[call-arg]
+    rivals, totals = world.allocate("rivals", grid.length, np.uint8), world.allocate("border totals", 2, np.int64)
+    border = Border(grid.stencil(world.neighborhoods.copy), rivals, per_site("members"), per_site("rank"), totals)
+
+    create = Bound(life.create, cells)
+    sites.owner[:] = create(world.medium)
+    if boundary_values := world.model.root.find_all("CellPopulations/BoundaryValue"):
+        for value in boundary_values:
+            sites.owner[grid.wall(value.string("boundary"))] = create(world.medium_named(value))
+        Bound(kernels.find_border, sites, border)(grid.length)
+    return Tissue(sites, border, cells, grid.stencil(world.neighborhoods.surface))
+
+
+def _terrain(world: World) -> NDArray[np.uint8]:
+    grid, terrain = world.grid, np.zeros(world.grid.length, np.uint8)
+    terrain[grid.home[grid.ghosts]], terrain[grid.ghosts] = kernels.MIRRORED, kernels.GHOST
+    for wall in WALLS:
+        is_open = wall_type(world.lattice, wall, world.model.root.find("CellPopulations")) == "constant"
+        terrain[grid.wall(wall)] = kernels.OPEN_WALL if is_open else kernels.CLOSED_WALL
+    return terrain
+
+
+def _images(grid: Grid) -> NDArray[np.int32]:
+    ghosts = grid.ghosts[np.argsort(grid.home[grid.ghosts], kind="stable")]
+    homes, image = grid.home[ghosts], np.zeros(grid.length, np.int32)
+    is_last, is_first = np.diff(homes, append=-1) != 0, np.diff(homes, prepend=-1) != 0
+    image[ghosts] = np.where(is_last, homes, np.roll(ghosts, -1))
+    image[homes[is_first]] = ghosts[is_first]
+    return image
+
+
+def empty_samples(world: World) -> Samples:
+    capacity = world.capacity if world.model.cell_types else 0
+    length = max(world.grid.length, capacity * max(world.membrane_nodes, 1), limits.MOST_NEIGHBORS) + 1
+    site, slot, node, table, listed = (np.zeros(n, np.int32) for n in (length, length, length, 2 * length, capacity))
+    seen = np.zeros(world.grid.length, np.uint8)
+    return Samples(site, slot, node, np.zeros(length), np.zeros(3 * length), listed, seen, table)

@@ -1,0 +1,120 @@
+"""Cells whose sites are given: in the model, in a picture or a table, or by a tiling."""
+
+from __future__ import annotations
+
+import csv
+import math
+
+import numpy as np
+
+from morpheus_ray.engine.grid import Indices
+from morpheus_ray.engine.kernels.placement import find_nearest_cells
+from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.setup import side_files
+from morpheus_ray.engine.setup.initial_values import picture_window
+from morpheus_ray.engine.setup.placing import are_free, box, create_cells, give_ids, put, seed_cells
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element
+
+HEX_TILE_PERIOD = 91  # a tile is a site and its 90 nearest neighbours
+HEX_TILE_STEPS = {"left": [[16, 1, 0], [-6, 11, 0], [5, 6, 0]], "right": [[17, -1, 0], [-5, 11, 0], [6, 5, 0]]}
+
+
+def listed_cells(world: World, population: Element) -> Indices:
+    """One slot per Cell element."""
+    cells = population.find_all("Cell")
+    slots = create_cells(world, population, len(cells))
+    if not cells:
+        return slots
+    if all(cell.has("id") for cell in cells) and len(set(ids := [cell.integer("id") for cell in cells])) == len(
+        set(slots)
+    ):
+        give_ids(world, population, slots, np.array(ids).clip(0, 2**52).astype(np.int64))
+    nodes = [_nodes(cell) for cell in cells]
+    positions, owners = np.concatenate(nodes), np.repeat(slots, [len(each) for each in nodes])
+    if not (on_lattice := world.lattice.contains(positions)).all():
+        world.warn(population, f"{(~on_lattice).sum():,} of the cells' nodes lie outside the lattice and are left out")
+    put(world, owners[on_lattice], positions[on_lattice])
+    return slots
+
+
+def _nodes(cell: Element) -> Indices:
+    numbers = cell.string("Nodes").replace(";", " ").replace(",", " ").split() if cell.has("Nodes") else []
+    try:
+        return np.array(numbers, np.int32).astype(np.int64).reshape(-1, 3)
+    except (ValueError, OverflowError):
+        raise cell.error("Nodes must be whole numbers in threes, as in x,y,z;x,y,z") from None
+
+
+def from_picture(world: World, element: Element) -> Indices:
+    lattice, picture = world.lattice, side_files.read_tiff(world.model, element, "filename")
+    corner = [part.start for part in picture_window(element, picture.shape, lattice.shape)]
+    labels, positions = picture[picture != 0], (np.argwhere(picture) + corner)[:, ::-1]
+    if not ((labels > 0) & (labels < 2**52) & (labels % 1 == 0)).all():
+        raise element.error("the image must hold whole numbers that are not negative, one for each cell")
+    names, first, which = np.unique(labels, return_index=True, return_inverse=True)
+    slots = np.empty(len(names), np.int64)
+    slots[np.argsort(first)] = create_cells(world, element, len(names))
+    if element.flag("keepIDs"):
+        give_ids(world, element, slots, names.astype(np.int64))
+    anchors, size = positions[first[which]], np.array(lattice.size)
+    positions = np.where(lattice.periodic, anchors + (positions - anchors + size // 2) % size - size // 2, positions)
+    free = are_free(world, positions)
+    put(world, slots[which[free]], positions[free])
+    return slots
+
+
+def from_table(world: World, element: Element) -> Indices:
+    path = side_files.find(world.model, element, "filename")
+    try:
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        table = [(n, row) for n, row in enumerate(csv.reader(lines), 1) if "".join(row).strip()]
+    except (OSError, csv.Error) as error:
+        raise element.error(f"cannot read {path}: {error}") from None
+    points = []
+    for line, (_, *fields) in table:
+        try:
+            numbers = [float(field) for field in ",".join(fields).rstrip(", ").split(",")]
+        except ValueError:
+            if line == table[0][0] and len(fields) >= 2 and not any(map(str.isdigit, "".join(fields))):
+                continue  # a header
+            numbers = []
+        if len(numbers) not in (2, 3) or not all(abs(number) < 1e9 for number in numbers):
+            raise element.error(f"{path}:{line}: expected name,x,y or name,x,y,z, with commas and decimal points")
+        points.append([*numbers, 0.0][:3])
+    scaled = np.array(points).reshape(-1, 3) * world.triple(element, "scaling")
+    return seed_cells(world, element, world.lattice.from_cartesian(scaled))
+
+
+def hex_tiling(world: World, element: Element) -> Indices:
+    lattice = world.lattice
+    width, height, _ = lattice.size
+    if lattice.kind != "hexagonal" or width % HEX_TILE_PERIOD or height % HEX_TILE_PERIOD:
+        raise element.error(f"this needs a hexagonal lattice whose sides are multiples of {HEX_TILE_PERIOD}")
+    counts = np.array([height // 12 + 2, width // 16 + 1, 2])
+    centers = box(0 * counts, counts)[:, [1, 0, 2]] @ HEX_TILE_STEPS[element.string("mode")] + [6, 6, 0]
+    jitter = (
+        world.uniform(centers.size).reshape(centers.shape) * [1, 1, 0] * min(abs(element.number("randomness")), 1e6)
+    )
+    tile = np.vstack([[0, 0, 0], lattice.neighbors(11)])
+    positions = ((centers + jitter).astype(np.int64)[:, None] + tile).reshape(-1, 3)
+    slots, on_lattice = create_cells(world, element, len(centers)), lattice.contains(positions)
+    put(world, np.repeat(slots, len(tile))[on_lattice], positions[on_lattice])
+    return slots
+
+
+def voronoi(world: World, element: Element) -> Indices:
+    assert element.scope.cell_type
+    grid, tissue = world.grid, world.tissue
+    steps = world.lattice.neighbors(5)
+    stencil = grid.stencil(steps[abs(steps).max(axis=1) <= world.neighborhoods.reach])
+    lengths = np.linalg.norm(world.lattice.to_cartesian(stencil.steps.reshape(-1, 3)), axis=1)
+    label, place = tissue.sites.owner.copy(), tissue.sites.place.astype(np.int64)
+    distance = np.where(grid.inside & (tissue.cells.kind[label] == world.kind_of(element.scope.cell_type)), 0, math.inf)
+    queue, queued = np.zeros(grid.length, np.int32), np.zeros(grid.length, np.uint8)
+    Bound(find_nearest_cells, tissue, stencil, lengths, distance, label, place, queue, queued)(
+        grid.length, world.medium
+    )
+    gained = np.flatnonzero(label != tissue.sites.owner)
+    put(world, label[gained].astype(np.int64), place.reshape(-1, 3)[gained])
+    return np.zeros(0, np.int64)

@@ -1,0 +1,105 @@
+"""One run of a model, from its first state to its last, pausing for each output."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+
+from morpheus_ray.engine import limits
+from morpheus_ray.engine.inspection import Inspection
+from morpheus_ray.engine.kernels.schedule import NOW
+from morpheus_ray.engine.processes.process import TIME, UNSET, Role, Timed
+from morpheus_ray.engine.scheduler import Scheduler
+from morpheus_ray.engine.setup.populations import populate
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element, Model
+
+SECONDS_IN_KERNEL = 0.05  # between returns to Python, where Ctrl+C is noticed
+PICTURE_TAGS = ("Gnuplotter", "TiffPlotter", "VtkPlotter")
+
+
+class OutputTimes(Timed):
+    """An output writes at each multiple of its step, and at the end. With a step of 0 or less, only at the end."""
+
+    role = Role.OUTPUT
+
+    def __init__(self, world: World, element: Element) -> None:
+        super().__init__(world, element)
+        self.fix_step()
+        if element.tag == "Logger":
+            self.reads.add(TIME)
+        if element.tag == "ContactLogger" and element.flag("log-duration") and world.mcs_duration:
+            self.step = world.mcs_duration
+
+    def check_volume(self) -> None:
+        most = limits.MOST_PICTURES if self.element.tag in PICTURE_TAGS else limits.MOST_WRITES
+        if (writes := (self.world.stop_time - self.world.start_time) / self.step) > most:
+            raise self.element.error(f"a step of {self.step:g} would write {writes:,.0f} times; the limit is {most:,}")
+
+    def next_after(self, moment: float) -> float:
+        if self.step == UNSET:
+            return math.inf
+        exact = self.world.start_time + (math.floor((moment - self.world.start_time) / self.step) + 1) * self.step
+        return max(float(f"{exact:.15g}"), math.nextafter(moment, math.inf))  # 0.3, not 0.30000000000000004
+
+
+class Simulation:
+    """Build and run it within `np.errstate(all="ignore")`: as in compiled code, NaN and infinity are just values."""
+
+    def __init__(self, model: Model, seed: int) -> None:
+        self.world = world = World(model, seed)
+        populate(world)
+        self.outputs = [OutputTimes(world, element) for element in model.root.child("Analysis").children]
+        self.scheduler = Scheduler(world, self.outputs)
+        for output in self.outputs:
+            output.check_volume()
+            self._warn_of_cut_steps(output)
+        intervals = {
+            each.element: each.step if each.step < UNSET else world.stop_time - world.start_time
+            for each in self.outputs
+        }
+        self.view = Inspection(world, self.scheduler.processes, intervals)
+        self.has_started = False
+
+    @property
+    def time(self) -> float:
+        return float(self.world.clock.times[NOW])
+
+    def _warn_of_cut_steps(self, output: OutputTimes) -> None:
+        duration = self.world.mcs_duration
+        if (
+            duration
+            and output.step < UNSET
+            and abs(math.remainder(output.step, duration)) > 1e-3 * min(duration, output.step)
+        ):
+            cause = f"its step {output.step:g} is no multiple of the MCSDuration {duration:g}, so each output adds a Monte Carlo step"
+            self.world.warn(output.element, f"{cause}, as in Morpheus")
+
+    def run(self, next_look: Callable[[], float] = lambda: math.inf) -> Iterator[list[Element]]:
+        """Yields the outputs that are due, at each time when any is, and at the first pause after `next_look()`.
+
+        Looking does not change the course of the simulation; outputs do, since no step reaches past one.
+        """
+        scheduler, stop = self.scheduler, self.world.stop_time
+        if not self.has_started:
+            self.has_started = True
+            scheduler.start()
+            yield [each.element for each in self.outputs if each.step < UNSET or self.time >= stop]
+        times = {each: each.next_after(self.time + scheduler.tolerance) for each in self.outputs}
+        rounds, goes_on = 1, True
+        while goes_on and self.time < stop:
+            horizon = min([stop, *times.values()])
+            horizon = stop if horizon >= stop - scheduler.tolerance else horizon
+            until, began = next_look(), time.perf_counter()
+            goes_on = scheduler.advance(horizon, until, rounds)
+            is_quick, now = time.perf_counter() - began < SECONDS_IN_KERNEL, self.time
+            rounds = min(2 * rounds, 2**16) if is_quick else max(1, rounds // 4)
+            if not goes_on and now < horizon:
+                scheduler.finish()
+            if now >= stop or not goes_on:
+                yield [each.element for each in self.outputs]
+            elif now >= min(horizon, until - scheduler.tolerance):
+                due = [each for each in self.outputs if now == horizon and times[each] <= now + scheduler.tolerance]
+                times |= {each: each.next_after(now + scheduler.tolerance) for each in due}
+                yield [each.element for each in due]
