@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from morpheus_ray.actors.local_ray import Cluster, ClusterError, connect, lasting_path
+from morpheus_ray.actors.local_ray import Cluster, ClusterError, connect, is_submitted_job, lasting_path
 from morpheus_ray.actors.signals import uninterrupted
 from morpheus_ray.actors.workplace import SessionLost
 from morpheus_ray.bench import reports
@@ -57,7 +57,7 @@ def run_benchmark(settings: Settings, observer: Observer) -> Results:
             observer.preparing(f"Checking access to {settings.job.model.label}")
             asyncio.run(check_access(settings.job.model))
         settings = replace(settings, results_dir=_usable_folder(lasting_path(settings.results_dir)))
-        observer.preparing("Starting Ray")
+        observer.preparing("Joining the Ray cluster" if is_submitted_job() else "Starting Ray")
         with connect() as cluster:
             observer.connected(cluster)
             concurrency = min(settings.max_concurrent_jobs or cluster.cpus, len(jobs))

@@ -127,7 +127,7 @@ class Display:
         self._console.line()
         self._say(f"Tables: {folder / 'tables'}")
         if results.interrupted:
-            self.fail(f"Interrupted. {len(runs)} of {planned} jobs had ended, and their results are saved.")
+            self.fail(f"Interrupted after {len(runs)} of {planned} jobs." + " Their results are saved." * bool(runs))
         elif results.stopped_by:
             self.fail(f"Stopped after {len(runs)} of {planned} jobs. {results.stopped_by}")
         elif all(run.technical_score is None for run in runs):

@@ -110,7 +110,7 @@ def test_ctrl_c_leaves_finished_jobs_and_no_process(tmp_path, halfway):
     ended = finish(process)
     assert (ended.returncode, ended.stderr) == (
         130,
-        "Interrupted. 1 of 2 jobs had ended, and their results are saved.\n",
+        "Interrupted after 1 of 2 jobs. Their results are saved.\n",
     )
     assert_first_job_is_readable(benchmark_in(tmp_path))
     assert json.loads((benchmark_in(tmp_path) / "benchmark_summary.json").read_text())["state"] == "stopped"
