@@ -79,16 +79,16 @@ class _Coloring:
         stops = element.find("ColorMap")
         self._map = ColorMap(stops) if stops else None
 
-    def scale(self, span: tuple[float, ...]) -> Scale:
+    def scale(self, span: tuple[float, ...], *, rounded: bool = False) -> Scale:
         limits = Limits(self._minimum(), self._maximum(), label=caption(self._expression))
         if self._map is None:
-            axis = limits.fit(span)
+            axis = limits.fit(span, rounded=rounded)
             return IdentityScale(axis) if is_identity(self._expression) else Scale(axis, self._default)
         if is_identity(self._expression) or not self._map.is_adaptive:
-            span = tuple(self._map.values)
-        elif len(set(span)) == 1:  # a lone value has no range to stretch the map over
+            return self._map.scale(limits.fit(self._map.values))
+        if len(set(span)) == 1:  # a lone value has no range to stretch the map over
             span = (*span, *self._map.values)
-        return self._map.scale(limits.fit(span))
+        return self._map.scale(limits.fit(span, rounded=rounded))
 
 
 class FieldLayer:
@@ -108,7 +108,7 @@ class FieldLayer:
         self._values = _coarsened(
             values.reshape(self._plane.view.lattice.shape[1:]), self._element.integer("coarsening")
         )
-        scale = self._coloring.scale(extent(self._values) or ())
+        scale = self._coloring.scale(extent(self._values) or (), rounded=True)
         low, high = sorted((scale.axis.low, scale.axis.high))
         self._levels = round_values(low, high, round(1.6 * self.isolines))
         if not self._element.flag("surface"):

@@ -30,13 +30,13 @@ class _AxisOptions:
         self.symbols = [symbol.expression("symbol-ref") for symbol in element.find_all("Symbol")]
         self._minimum, self._maximum = Setting(element, "minimum", view), Setting(element, "maximum", view)
 
-    def fit(self, values: Floats, *, rounded: bool = True) -> Axis:
+    def fit(self, values: Floats) -> Axis:
         label = ", ".join(dict.fromkeys(map(caption, self.symbols)))
         limits = Limits(self._minimum(), self._maximum(), self._element.flag("logarithmic"), label)
-        return limits.fit(values, rounded=rounded)
+        return limits.fit(values, rounded=True)
 
     def scale(self, values: Floats) -> Scale:
-        axis, reverse = self.fit(values, rounded=False), self._element.flag("reverse-palette")
+        axis, reverse = self.fit(values), self._element.flag("reverse-palette")
         if is_identity(self.symbols[0]) and not (self._element.has("palette") or reverse or axis.logarithmic):
             return IdentityScale(axis)
         name = self._element.string("palette") if self._element.has("palette") else "default"

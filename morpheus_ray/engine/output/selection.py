@@ -18,7 +18,7 @@ from morpheus_ray.engine.output.reading import (
     slots_of,
 )
 from morpheus_ray.engine.output.view import Floats, Indices, Probe, View
-from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind
+from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Read
 
 CELL_ID = "cell.id"
 
@@ -102,12 +102,11 @@ class Selection:
 
     def as_logged(self, sample: Sample, expression: Expression) -> Floats:
         """The grid of a symbol, with 0 where the cell's type lacks it, as Morpheus writes it."""
-        values = sample.grid(expression)
-        for symbol in expression.reads:
-            if symbol.kind is Kind.COMPOSITE and symbol.default is None and sample.slots is not None:
-                has_it = np.array([*(kind in symbol.variants for kind in self._view.model.cell_types), False])
-                values = np.where(has_it[self._view.types_of_slots()[sample.slots]], values, 0)
-        return values
+        values, term = sample.grid(expression), expression.terms[0]
+        if sample.slots is None or not isinstance(term, Read) or not term.symbol.variants or term.symbol.default:
+            return values
+        has_it = np.array([*(kind in term.symbol.variants for kind in self._view.model.cell_types), False])
+        return np.where(has_it[self._view.types_of_slots()[sample.slots]], values, 0)
 
     def _probe(self, expression: Expression) -> Probe:
         return self._probes[expression.text]

@@ -79,9 +79,8 @@ class TiffPlotter:
 
     def _append(self, file: tifffile.TiffWriter, path: Path, stack: NDArray[np.number]) -> None:
         file.write(
-            stack.reshape(-1, *stack.shape[2:], 1),
+            stack.reshape(-1, *stack.shape[2:]),
             photometric="minisblack",
-            planarconfig="contig",
             compression="zlib" if self._element.flag("compression") else None,
             compressionargs={"level": 1},
             description=None if path in self._shapes else ", ".join(self._names).encode("ascii", "replace"),
@@ -92,7 +91,7 @@ class TiffPlotter:
         self._shapes[path].append(stack.shape)
 
     def _ome_header(self, times: int, depth: int, channels: int, height: int, width: int) -> bytes:
-        header = tifffile.OmeXml(Creator="morpheus-ray", UUID=None)
+        header = tifffile.OmeXml(Creator="morpheus-ray", UUID="0")
         header.addimage(
             self._dtype,
             (times, depth, channels, height, width),
@@ -102,4 +101,5 @@ class TiffPlotter:
             TimeIncrement=max(self._view.interval(self._element), 0),
             **dict.fromkeys(("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"), self._view.lattice.node_length),
         )
-        return header.tostring(declaration=True).encode()
+        # Only a set of files needs a UUID, and with one no two runs would write the same bytes.
+        return header.tostring(declaration=True).replace('UUID="urn:uuid:0"', "").encode()
