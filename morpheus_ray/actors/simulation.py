@@ -16,6 +16,7 @@ from ray.exceptions import RayActorError
 from morpheus_ray.actors.simulation_process import INPUTS, OUTPUTS, Order, SimulationProcess
 from morpheus_ray.actors.transfer import Piece, files_under, pack, unpack
 from morpheus_ray.engine.launch import EngineName
+from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.simulator import MODEL_FILE, SimulationRequest, SimulationResult
 
 TRIES_WHEN_WORKERS_DIE = 3
@@ -127,4 +128,4 @@ class PoolSimulator:
             except (RayActorError, WorkerLost):
                 continue
             return receipt.result
-        raise WorkerLost(f"The simulation's worker died {TRIES_WHEN_WORKERS_DIE} times. It may have run out of memory.")
+        raise ToolError(f"The simulation's worker died {TRIES_WHEN_WORKERS_DIE} times. It may have run out of memory.")
