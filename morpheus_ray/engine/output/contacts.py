@@ -8,7 +8,7 @@ import numpy as np
 
 from morpheus_ray.engine.output.files import Series, TextFiles
 from morpheus_ray.engine.output.numbers import format_rows
-from morpheus_ray.engine.output.reading import slot_mask, slots_of
+from morpheus_ray.engine.output.reading import ids_of, slot_mask, slots_of
 from morpheus_ray.engine.output.view import Floats, Indices, View
 from morpheus_ray.morpheusml.model import Element
 
@@ -38,7 +38,7 @@ class ContactLogger:
         if self._to or self._element.flag("ignore-medium"):
             wanted &= slot_mask(view, view.slots(self._to))[neighbors]
         cells, neighbors, lengths = cells[wanted], neighbors[wanted], np.tile(lengths, 2)[wanted]
-        ids, neighbor_ids = (view.builtin("cell.id").on_cells(slots) for slots in (cells, neighbors))
+        ids, neighbor_ids = (ids_of(view, slots) for slots in (cells, neighbors))
         types = view.types_of_slots()
         columns = [np.full(len(cells), view.time), ids, types[cells], neighbor_ids, types[neighbors], lengths]
         if self._element.flag("log-duration"):
@@ -92,7 +92,7 @@ class ClusteringTracker:
         )
         self._file.append(format_rows([np.append(view.time, np.sort(sizes)[::-1])]))
         if self._target:
-            numbers = self._number(view.builtin("cell.id").on_cells(slots), cluster, len(sizes))
+            numbers = self._number(ids_of(view, slots), cluster, len(sizes))
             view.assign(self._target.expression("symbol-ref"), slots, numbers.astype(np.float64))
 
     def close(self) -> None:

@@ -40,11 +40,14 @@ class Gnuplotter:
         across, up = plane_size(view.lattice)
         slope = min(max(up / across, 1 / _THINNEST), _THINNEST)
         tiles = _tiles(len(plots), slope, decorate, self._terminal)
-        self._font = max(round(math.sqrt(tiles[0].width * tiles[0].height) / 33), 7) if decorate else 0
+        side = math.sqrt(tiles[0].width * tiles[0].height)
+        font = max(round(side / 33), 7)
+        has_room = tiles[0].width >= 10 * font and tiles[0].height >= 5 * font
+        self._font = font if decorate and has_room else 0
         self._backdrop = Canvas.blank(max(tile.right for tile in tiles), tiles[-1].bottom)
-        boxes = [_lattice_box(tile, slope, self._font) for tile in tiles]
+        boxes = [_lattice_box(tile, slope if view.lattice.dimensions > 1 else None, self._font) for tile in tiles]
         projection = Projection(view.lattice, boxes[0].width, boxes[0].height)
-        line_width = max(math.sqrt(tiles[0].width * tiles[0].height) / 640, self._terminal.zoom)
+        line_width = max(side / 640, self._terminal.zoom)
         self._panels = []
         for plot, tile, box in zip(plots, tiles, boxes, strict=True):
             z = plot.integer("slice") if plot.has("slice") else 0
@@ -83,22 +86,23 @@ def _tiles(count: int, slope: float, decorate: bool, terminal: Terminal) -> list
     """A grid of equal tiles that fills the terminal one way, shaped as in Morpheus so that frames have its size."""
     margin = max(1, slope) if decorate else 0
     tile_slope = (slope + 0.15 * margin) / (1 + 0.3 * margin)
-    rows = min(max(math.floor(math.sqrt(count / tile_slope) + 0.2), 1), count)
+    rows = max(math.floor(math.sqrt(count / tile_slope) + 0.2), 1)
     columns = math.ceil(count / rows)
-    rows = math.ceil(count / columns)
     exact = min(terminal.width / columns, terminal.height / rows / tile_slope) + 1e-6
-    width, height = max(int(exact), 3), max(int(exact * tile_slope), 3)
+    filled_rows = math.ceil(count / columns)  # these share the height of any that would stay empty
+    width, height = max(int(exact), 3), max(int(exact * tile_slope * rows / filled_rows), 3)
     return [Box(index % columns * width, index // columns * height, width, height) for index in range(count)]
 
 
-def _lattice_box(tile: Box, slope: float, font: int) -> Box:
-    """Where the lattice goes in a tile, leaving room for the title, the time and the colour bars."""
-    if not font or tile.height < 5 * font or tile.width < 10 * font:
-        return tile.grown(-1)
-    width = max(min(tile.width - 8 * font, (tile.height - 4 * font) / slope), 1)
-    height = max(round(width * slope), 1)
-    left = tile.left + round(0.7 * font + max(tile.width - 8 * font - width, 0) / 2)
-    return Box(left, tile.top + max(tile.height - height, 0) // 2, round(width), height)
+def _lattice_box(tile: Box, slope: float | None, font: int) -> Box:
+    """Where the lattice goes in a tile, with room for title, time and colour bars. Without a slope it is stretched."""
+    room = Box(tile.left + round(0.7 * font), tile.top + 2 * font, tile.width - 8 * font, tile.height - 4 * font)
+    room = room if font else tile.grown(-1)
+    if slope is None or (not font and abs(tile.width * slope - tile.height) < 1 + slope):
+        return room
+    width = max(round(min(room.width, room.height / slope)), 1)
+    height = min(max(round(width * slope), 1), room.height)
+    return Box(room.left + (room.width - width) // 2, room.top + (room.height - height) // 2, width, height)
 
 
 class _Panel:
@@ -160,8 +164,8 @@ class _Panel:
         for index, key in enumerate(keys):
             share = (height - gap * index) // (len(keys) - index) - (gap // 2 if index + 1 < len(keys) else 0)
             if isinstance(key, Legend):
-                share = min(share, round(1.5 * font * len(key.entries)))
-            else:
-                key = Scale(replace(key.axis, label=""), key.shades) if key.axis.label == self._title else key
+                share = min(share, key.height(font))
+            elif key.axis.label == self._title:
+                key = Scale(replace(key.axis, label=""), key.shades)
             draw_key(canvas, Box(left, top, self._tile.right - left, max(share, 1)), key, font)
             top, height = top + share + gap, height - share

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morpheus_ray.engine.output.draw.axis import Limits, extent, round_values
-from morpheus_ray.engine.output.draw.canvas import Canvas, Colors, blend
+from morpheus_ray.engine.output.draw.canvas import WHITE, Canvas, Colors, blend
 from morpheus_ray.engine.output.draw.colors import ColorMap, IdentityScale, Scale, palette
 from morpheus_ray.engine.output.draw.keys import Legend
 from morpheus_ray.engine.output.draw.strokes import lines
@@ -196,16 +196,15 @@ class CellsLayer:
         return key
 
     def _key_and_colors(self, values: Floats) -> tuple[Scale | Legend, Colors]:
+        """The key is as translucent as the cells."""
         if self.expression.text != "cell.type":
             scale = self._coloring.scale(self._span)
-            return scale, scale.colors(values)
+            return Scale(scale.axis, blend(WHITE, scale.shades, self._opacity)), scale.colors(values)
         types = self._plane.view.model.cell_types
         scale = self._coloring.scale((0, len(types)))
-        colors = scale.colors(range(len(types))).tolist()
-        entries = [
-            (kind.string("name"), color) for kind, color in zip(types, colors, strict=True) if not is_medium(kind)
-        ]
-        return Legend(tuple(entries)), scale.colors(values)
+        colors = zip(types, blend(WHITE, scale.colors(range(len(types))), self._opacity).tolist(), strict=True)
+        legend = Legend(tuple((kind.string("name"), color) for kind, color in colors if not is_medium(kind)))
+        return legend, scale.colors(values)
 
     def draw_outlines(self, area: Canvas) -> None:
         """Of the cells that were last painted. They fade where cells are so small that lines would hide them."""

@@ -21,7 +21,7 @@ from morpheus_ray.engine.output.view import Floats, View
 from morpheus_ray.morpheusml.model import Element, Granularity
 
 MOST_VALUES = 20_000_000  # held for one plot; past this, every other logged time is left out of it
-_POINT_RADIUS = 3.2  # pixels, at point-size 1
+_POINT_RADIUS = 3.7  # pixels, at point-size 1
 
 
 class _AxisOptions:
@@ -231,6 +231,9 @@ class SurfacePlot(_Figure):
         first, last = (table[0, 0], table[-1, 0]) if self.held else (0, 0)
         half = (last - first) / (len(table) - 1) / 2 if last > first else 0.5
         x = _spanning(self._x.label, table.shape[1] - 1)
+        if self.held:  # times need not be evenly spaced, so each line of pixels takes the nearest
+            shown = np.linspace(first - half, last + half, self.terminal.height)
+            table = table[np.rint(np.interp(shown, table[:, 0], range(len(table)))).astype(np.intp)]
         return table[:, 1:], x, Limits(first - half, last + half, label=name).fit([])
 
 

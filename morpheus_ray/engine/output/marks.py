@@ -9,6 +9,7 @@ from morpheus_ray.engine.output.draw.colors import read_rgb
 from morpheus_ray.engine.output.draw.lettering import labels
 from morpheus_ray.engine.output.draw.strokes import arrows, lines
 from morpheus_ray.engine.output.layers import Plane
+from morpheus_ray.engine.output.reading import centers_of
 from morpheus_ray.engine.output.view import Floats, Indices
 from morpheus_ray.morpheusml.model import Element
 
@@ -96,7 +97,7 @@ class CellLabels:
 def cells_and_centers(plane: Plane) -> tuple[Indices, Floats]:
     """The cells in a plane, each with x and y of its centre; in three dimensions, the centre of its section."""
     slots, numbers = plane.cells()
-    centers = plane.view.builtin("cell.center").on_cells(slots)[:, :2]
+    centers = centers_of(plane.view, slots)[:, :2]
     if plane.view.lattice.size[2] == 1:
         return slots, centers
     sites = np.flatnonzero(numbers)

@@ -82,6 +82,14 @@ def slots_of(view: View, cell_types: list[Element]) -> Indices:
     return np.concatenate([np.empty(0, np.int64), *map(view.slots, cell_types)])
 
 
+def ids_of(view: View, slots: Indices) -> Floats:
+    return view.builtin("cell.id").on_cells(slots) if len(slots) else np.empty(0)
+
+
+def centers_of(view: View, slots: Indices) -> Floats:
+    return view.builtin("cell.center").on_cells(slots) if len(slots) else np.empty((0, 3))
+
+
 def slot_mask(view: View, slots: Indices) -> NDArray[np.bool_]:
     """By slot, whether it is among `slots`."""
     mask = np.zeros(len(view.types_of_slots()), bool)

@@ -11,6 +11,7 @@ import numpy as np
 from morpheus_ray.engine.output.reading import (
     CellIds,
     builtin_name,
+    ids_of,
     is_medium,
     is_on_membrane,
     on_sites,
@@ -66,6 +67,8 @@ class Selection:
         listed, typed, cut = (logger.find(f"Restriction/{tag}") for tag in ("Cells", "Celltype", "Slice"))
         if cut and self.granularity is not Granularity.SITE:
             raise cut.error('needs a row per site: log a field, or set force-node-granularity="true" on Input')
+        if listed and not view.model.cell_types:
+            raise listed.error("this model has no cells")
         self._ids = CellIds(listed) if listed else None
         says_medium = restriction is not None and restriction.has("exclude-medium")
         no_medium = restriction.flag("exclude-medium") if restriction and says_medium else None
@@ -76,7 +79,7 @@ class Selection:
         ]
         by_site = self.granularity is Granularity.SITE
         self.has_cells = bool(listed or typed or no_medium) if by_site else self.granularity > Granularity.GLOBAL
-        self._id = view.builtin(CELL_ID) if self.has_cells else None
+        self.has_cells &= bool(view.model.cell_types)
         self._domain = view.lattice.domain if by_site and restriction and restriction.flag("domain-only") else None
         self.is_ragged = by_site and (self.has_cells or self._domain is not None)
         self.index = [CELL_ID] if self.has_cells and not (self._ids and self._ids.is_single) else []
@@ -112,9 +115,8 @@ class Selection:
         return self._probes[expression.text]
 
     def _cells(self) -> tuple[Indices, Floats]:
-        assert self._id is not None
         slots = slots_of(self._view, self._cell_types)
-        ids = self._id.on_cells(slots)
+        ids = ids_of(self._view, slots)
         return (slots[chosen := self._ids.contain(ids)], ids[chosen]) if self._ids else (slots, ids)
 
     def _prepare_membranes(self) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from morpheus_ray.engine.output.channels import Channel
 from morpheus_ray.engine.output.files import Series, TextFiles
 from morpheus_ray.engine.output.numbers import format_rows
-from morpheus_ray.engine.output.reading import CellIds, is_identity
+from morpheus_ray.engine.output.reading import CellIds, ids_of, is_identity
 from morpheus_ray.engine.output.view import View
 from morpheus_ray.morpheusml.model import Element, Granularity
 
@@ -62,7 +62,7 @@ class TiffPlotter:
     def _write_cells(self, stack: NDArray[np.number], wanted: CellIds, suffix: str) -> None:
         assert self._boxes is not None
         slots, occupants = self._view.slots(), self._view.occupants()
-        ids = self._view.builtin("cell.id").on_cells(slots)
+        ids = ids_of(self._view, slots)
         of_cells = np.array([channel.expression.granularity is not Granularity.SITE for channel in self._channels])
         for slot, cell in zip(slots[wanted.contain(ids)], ids[wanted.contain(ids)], strict=True):
             if not len(sites := np.argwhere(occupants == slot)):

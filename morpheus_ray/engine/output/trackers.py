@@ -8,13 +8,14 @@ import numpy as np
 
 from morpheus_ray.engine.output.files import Series, TextFiles
 from morpheus_ray.engine.output.numbers import format_rows
+from morpheus_ray.engine.output.reading import centers_of, ids_of
 from morpheus_ray.engine.output.view import Floats, View
 from morpheus_ray.morpheusml.model import Element
 
 
 def _ids_and_centers(view: View, cell_type: Element | None = None) -> tuple[Floats, Floats]:
     slots = view.slots(cell_type)
-    return view.builtin("cell.id").on_cells(slots), view.builtin("cell.center").on_cells(slots)
+    return ids_of(view, slots), centers_of(view, slots)
 
 
 class DisplacementTracker:

@@ -117,7 +117,7 @@ def test_vector_fields_and_labels_have_their_colours(frame):
     [
         ("square", "20, 20, 0", 3, "false", (1200, 400)),
         ("square", "20, 20, 0", 1, "true", (678, 600)),
-        ("linear", "100, 0, 0", 1, "true", (1200, 184)),
+        ("linear", "100, 0, 0", 1, "true", (1200, 369)),
         ("square", "1, 1, 0", 4, "true", (678, 600)),
     ],
 )

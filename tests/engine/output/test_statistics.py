@@ -92,3 +92,17 @@ def test_components_agree_with_scipy(edges):
     pairs = np.array(edges, np.int64).reshape(-1, 2)
     _, expected = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (30, 30)), directed=False)
     assert np.unique(components(30, pairs), return_inverse=True)[1].tolist() == expected.tolist()
+
+
+def test_links_are_drawn_between_cell_centres(simulate):
+    link = '<MechanicalLink strength="1" link-probability="1" unlink-probability="0"/>'
+    pair = RUNNERS.replace('<DirectedMotion direction="1, 0, 0" strength="1"/>', link).replace("0, 12, 0", "0, 5, 0")
+    plot = '<Plot><CellLinks color="blue"/></Plot>'
+    frames = f'<Gnuplotter time-step="0" decorate="false"><Terminal name="png" size="400 480 0"/>{plot}</Gnuplotter>'
+    out = simulate(frames + '<CellTracker time-step="0"/>', size="20, 24, 0", stop=5, cells=pair)
+    ends = np.array(
+        [[float(spot.get(axis)) for axis in "xy"] for spot in etree.parse(out / "celltracks.xml").iter("detection")]
+    )
+    picture = np.asarray(Image.open(out / "plot_00005.png").convert("RGB")).astype(int)[::-1]
+    drawn = np.argwhere(picture[..., 2] - picture[..., 0] > 100)[:, ::-1] / 20 - 0.5
+    np.testing.assert_allclose([drawn.min(axis=0), drawn.max(axis=0)], np.sort(ends, axis=0), atol=0.2)

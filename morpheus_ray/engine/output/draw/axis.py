@@ -19,6 +19,7 @@ class Axis:
     high: float  # below `low` on a reversed axis
     logarithmic: bool = False
     label: str = ""
+    is_whole: bool = False  # only whole numbers get ticks
 
     def share(self, values: ArrayLike) -> Floats:
         """0 at the low end and 1 at the high end; not finite for a value that the axis cannot show."""
@@ -37,7 +38,7 @@ class Axis:
             values = [10.0**power for power in range(first, last + 1, (last - first) // max(most, 1) + 1)]
             digits = 6
         else:
-            values = round_values(low, high, most)
+            values = [value for value in round_values(low, high, most) if not (self.is_whole and value % 1)]
             digits = max(5, math.ceil(math.log10(max(-low, high) / _round_step(high - low, most))) + 1)
         return [(float(share), _number(value, digits)) for share, value in zip(self.share(values), values, strict=True)]
 

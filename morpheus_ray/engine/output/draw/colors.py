@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,11 +86,14 @@ class IdentityScale(Scale):
     """For ids and types: neighbouring whole numbers get unlike colours."""
 
     def __init__(self, axis: Axis) -> None:
-        super().__init__(axis, cycle(IDENTITIES, np.rint(np.linspace(axis.low, axis.high, _SHADES))))
+        low, high = sorted(np.rint([axis.low, axis.high]).tolist())
+        self._ends = (low, high)
+        margin = max(0.49, 1e-9 * max(-low, high))
+        axis = replace(axis, low=low - margin, high=high + margin, is_whole=True)
+        super().__init__(axis, self.colors(np.rint(np.linspace(axis.low, axis.high, _SHADES))))
 
     def colors(self, values: ArrayLike) -> Colors:
-        low, high = sorted((self.axis.low, self.axis.high))
-        return cycle(IDENTITIES, np.asarray(values).clip(low, high))
+        return cycle(IDENTITIES, np.asarray(values, np.float64).clip(*self._ends))
 
 
 class ColorMap:

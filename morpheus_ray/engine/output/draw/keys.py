@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,19 @@ from morpheus_ray.engine.output.draw.canvas import BLACK, Box, Canvas
 from morpheus_ray.engine.output.draw.colors import Scale
 from morpheus_ray.engine.output.draw.lettering import width_of, write, write_upwards
 
+_LEGEND_PITCH = 1.4  # font sizes from line to line
+
 
 @dataclass(frozen=True)
 class Legend:
     entries: tuple[tuple[str, int], ...]  # name and colour
+
+    @property
+    def line_count(self) -> int:
+        return sum(len(_lines(name)) for name, _ in self.entries)
+
+    def height(self, font: int) -> int:
+        return round(_LEGEND_PITCH * font * self.line_count)
 
 
 def rule(font: int) -> int:
@@ -47,11 +57,17 @@ def _color_bar(canvas: Canvas, box: Box, scale: Scale, font: int) -> None:
 
 
 def _legend(canvas: Canvas, box: Box, legend: Legend, font: int) -> None:
-    pitch = min(1.5 * font, box.height / max(len(legend.entries), 1))
-    size = max(round(pitch / 1.5), 1)
-    for row, (name, color) in enumerate(legend.entries):
+    pitch = min(_LEGEND_PITCH * font, box.height / max(legend.line_count, 1))
+    size, row = max(round(pitch / _LEGEND_PITCH), 1), 0
+    for name, color in legend.entries:
         swatch = Box(box.left, round(box.top + row * pitch), size, size)
         canvas.fill(swatch, color)
         canvas.frame(swatch, rule(font))
-        at = (swatch.right + size / 2, swatch.top + size / 2)
-        write(canvas, name, at, size, align=0, room=box.width - round(1.5 * size))
+        for below, line in enumerate(_lines(name)):
+            at = (swatch.right + size / 2, swatch.top + size * (0.5 + below))
+            write(canvas, line, at, round(0.85 * size), align=0, room=box.width - round(1.5 * size))
+            row += 1
+
+
+def _lines(name: str) -> list[str]:
+    return textwrap.wrap(name.replace("_", " "), 12, max_lines=3, placeholder="…") or [name]
