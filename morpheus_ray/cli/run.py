@@ -15,7 +15,7 @@ PAPERS, AGENT, RUN = "Papers", "Agent", "Simulation and results"
 def run(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PDF]...", exists=True, readable=False, help="Papers. Default: the practice papers."),
+        typer.Argument(metavar="PDF", exists=True, readable=False, help="Papers. Default: the practice papers."),
     ] = None,
     *,
     papers_dir: Annotated[Path | None, typer.Option(help="A folder of PDFs.", rich_help_panel=PAPERS)] = None,
