@@ -95,7 +95,7 @@ class Scheduler:
     def _lay_out(self, order: list[Process], flowing: int, prepare: list[int], execute: list[int]) -> kernels.Schedule:
         world, processes = self.world, self.processes
         steady = {each for each in processes if timing.is_derived(each) and each.writes and _is_repeatable(each)}
-        idle = timing.serving_only_outputs(processes, steady)
+        idle = timing.serving_only_outputs(processes, {each for each in steady if not each.lags})
         cadences = [kernels.FOR_OUTPUT if each in idle else _cadence(each, each in steady) for each in processes]
         sources = [
             [

@@ -31,7 +31,7 @@ def settle_steps(processes: Sequence[Timed]) -> None:
             supply = min((written.get(topic, UNSET) for topic in process.reads), default=UNSET)
             demand = min((read.get(topic, UNSET) for topic in process.writes), default=UNSET)
             if is_derived(process):
-                process.step = max(supply, demand)
+                process.step, process.lags = max(supply, demand), supply > demand and process.role is Role.REPORTER
             else:
                 if process.is_adjustable:
                     process.step = min(process.step, supply, demand if process.role.is_flowing else UNSET)

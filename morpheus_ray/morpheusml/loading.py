@@ -34,10 +34,10 @@ def parse_model(
     """Like `load_model`. Messages call the text `name`, and its side files are looked for in `folder`."""
     diagnostics = Diagnostics(name)
     document = read_document(text, diagnostics)
-    upgrade(document, diagnostics)
+    is_after_2_2 = upgrade(document, diagnostics)
     override(document, overrides or {}, diagnostics)
     structure = build_structure(document, diagnostics)
     table = SymbolTable(structure, diagnostics)
     symbols = complete(bind(structure, table, diagnostics), table.symbols, diagnostics)
     check_consistency(structure.root, diagnostics)
-    return Model(structure.root, folder, structure.cell_types, symbols, diagnostics.finish())
+    return Model(structure.root, folder, structure.cell_types, symbols, diagnostics.finish(), is_after_2_2)

@@ -186,3 +186,4 @@ class Model:
     cell_types: list[Element]  # in order of their ids
     symbols: list[Symbol]  # of every scope; one comes after those that its initial value reads
     warnings: list[Problem]
+    is_after_2_2: bool = False  # the file shows that it was written for a later release of Morpheus than 2.2

@@ -24,7 +24,8 @@ _UNITS = {
 }
 
 
-def upgrade(root: Node, diagnostics: Diagnostics) -> None:
+def upgrade(root: Node, diagnostics: Diagnostics) -> bool:
+    """Returns whether the file was written for a release after 2.2."""
     if root.tag not in ("MorpheusModel", "CellularPottsModel"):
         raise diagnostics.fatal(root.line, f"the root element must be MorpheusModel, not {quoted(root.tag)}")
     root.tag = "MorpheusModel"
@@ -49,8 +50,10 @@ def upgrade(root: Node, diagnostics: Diagnostics) -> None:
     _move_diffusion_to_its_field(root, version, diagnostics)
     _move_plot_options(root)
     _gather_global_parts(root)
+    names_optimal = any(node.tag in ("Order", "Name") and node.text.lower() == "optimal" for node in root.walk())
     _name_optimal_orders(root)
     _add_medium(root)
+    return version >= 5 or names_optimal
 
 
 def _apply(move: Move, root: Node) -> None:

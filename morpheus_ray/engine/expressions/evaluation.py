@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_TERMS = 50_000  # in one expression, with its functions written out
 
 
-class Unavailable(Exception):  # noqa: N818
+class Unavailable(Exception):
     """A symbol is finer than the focus. The message completes a sentence about the symbol."""
 
 

@@ -98,6 +98,17 @@ def laps_between(body: I64, slot: int, other: int, axis: int, size: int) -> int:
     return round((theirs - own) / size) * size  # type: ignore[no-any-return]
 
 
+def lowest_site(tissue: Tissue, slot: int) -> int:
+    place = tissue.sites.place
+    lowest = site = tissue.cells.body[slot * BODY + FIRST_SITE]
+    while site != NOWHERE:
+        a, b = 3 * site, 3 * lowest
+        if (place[a + 2], place[a + 1], place[a]) < (place[b + 2], place[b + 1], place[b]):
+            lowest = site
+        site = tissue.sites.following[site]
+    return lowest  # type: ignore[no-any-return]
+
+
 @entry
 def split(tissue: Tissue, mother: int, first: int, second: int, nx: float, ny: float, nz: float) -> None:
     """Cuts a cell through its centre. The normal is for lattice coordinates; sites on the plane even out the sizes."""
@@ -113,7 +124,7 @@ def split(tissue: Tissue, mother: int, first: int, second: int, nx: float, ny: f
             put(tissue, first if side > 0 else second, x, y, z)
     to_second = body[first * BODY + VOLUME] > body[second * BODY + VOLUME]
     while body[row + FIRST_SITE] != NOWHERE:
-        at = 3 * body[row + FIRST_SITE]
+        at = 3 * lowest_site(tissue, mother)
         put(tissue, second if to_second else first, sites.place[at], sites.place[at + 1], sites.place[at + 2])
         to_second = not to_second
     enrol(tissue.cells, mother, UNUSED)

@@ -61,7 +61,7 @@ def take_step(s: Schedule, process: int) -> None:
 
 
 def has_news(s: Schedule, process: int) -> bool:
-    for n in range(s.sources_start[process], s.sources_start[process + 1]):  # noqa: SIM110 (numba has no generators)
+    for n in range(s.sources_start[process], s.sources_start[process + 1]):
         if s.last_run[s.sources[n]] > s.last_run[process]:
             return True
     return False

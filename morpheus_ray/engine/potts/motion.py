@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import reduce
 from operator import add
 
+import numpy as np
+
 from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.expressions.vectors import Vector
@@ -141,6 +143,11 @@ class Protrusion(Process, Observer):
         self.field = element.symbol("field")
         if self.field.granularity is not Granularity.SITE:
             raise element.error(f"'{self.field.name}' must be a Field")
+        if element.scope.cell_type and not (self.field.element and self.field.element.find("Data")):
+            kinds = world.tissue.cells.kind[world.tissue.sites.owner]
+            sites = np.flatnonzero(world.grid.inside & (kinds == world.kind_of(element.scope.cell_type)))
+            placed = world.whole.on_site(sites)  # as in Morpheus, a new cell has only just gained all its sites
+            placed.assign(self.field, [placed.scalar(element, "maximum")])
 
     def emit(self, whole: Focus) -> None:
         with each(whole, Granularity.SITE, self.element.scope.cell_type) as site:

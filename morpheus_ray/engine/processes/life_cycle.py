@@ -26,7 +26,7 @@ from morpheus_ray.engine.processes.rules import Rules
 from morpheus_ray.engine.setup.allocation import too_many_cells
 from morpheus_ray.engine.setup.initial_values import properties_of
 from morpheus_ray.engine.world import World, storage_key
-from morpheus_ray.morpheusml.model import Element, Symbol
+from morpheus_ray.morpheusml.model import Element, Granularity, Symbol
 
 TRIES_PER_CELL = 10
 
@@ -58,15 +58,25 @@ class CellProcess(Process):
         return focus.on_cell(slot, self.cell_type)
 
     def dissolve(self, cell: Focus, heir: Num) -> None:
+        _set_activity(cell, is_new=False)
         code_of(cell).call(Bound(life.dissolve, self.world.tissue), cell.slot, heir)
 
     def note(self, cell: Focus) -> None:
         for log in self.logs:
             log.note(cell)
 
-    def trigger(self, cell: Focus) -> None:
+    def trigger(self, cell: Focus, is_new: bool = True) -> None:
+        if is_new:
+            _set_activity(cell, is_new)
         for rules in self.triggers:
             rules.apply_to(cell)
+
+
+def _set_activity(cell: Focus, is_new: bool) -> None:
+    """To Protrusion, a birth gains all the cell's sites, and a death loses them."""
+    for protrusion in cell.cell_type.find_all("Protrusion") if cell.cell_type else ():
+        with within(cell, Granularity.SITE) as site:
+            site.assign(protrusion.symbol("field"), [site.scalar(protrusion, "maximum") if is_new else 0.0])
 
 
 def _copy(cell: Focus, array: np.typing.NDArray[np.generic], width: int, source: Focus | None) -> None:
@@ -213,7 +223,7 @@ class ChangeCellType(CellProcess):
                 for symbol in properties_of(world, new_type):
                     if storage_key(symbol) not in kept:
                         _initialise(changed, symbol)
-                self.trigger(changed)
+                self.trigger(changed, is_new=False)
 
 
 class AddCell(CellProcess):

@@ -38,6 +38,7 @@ class Timed:
     """A step that is adjustable shrinks to that of the processes that feed it, or that it feeds."""
 
     role: Role
+    lags = False  # a reporter whose input changes less often than its output is read
 
     def __init__(self, world: World, element: Element) -> None:
         self.world, self.element = world, element

@@ -144,7 +144,7 @@ def neighborhoods(world: World) -> Neighborhoods:
     own, shape = root.child("Space/Lattice/Neighborhood"), root.find("CPM/ShapeSurface")
     sampler = root.find("CPM/MonteCarloSampler/Neighborhood")
     default = lattice.neighbors(_order(lattice, own))
-    copy = lattice.neighbors(_order(lattice, sampler) if sampler else 0)
+    copy = lattice.neighbors(_copy_order(world, own, sampler) if sampler else 0)
     measured = shape.child("Neighborhood") if shape else own
     contact = lattice.neighbors(_order(lattice, measured))
     scaling = shape.string("scaling") if shape else "norm"
@@ -158,6 +158,19 @@ def neighborhoods(world: World) -> Neighborhoods:
     )
     reach = int(np.concatenate([default, copy, contact]).max()) if looks_around else 1
     return Neighborhoods(default, copy, contact, surface, scale, scale, reach)
+
+
+def _copy_order(world: World, own: Element, sampler: Element) -> int:
+    """Morpheus 2.2.4 reads the sampler's Neighborhood but copies within the lattice's, and its files are run so."""
+    lattices, samplers = _order(world.lattice, own), _order(world.lattice, sampler)
+    if world.model.is_after_2_2 or lattices == samplers:
+        return samplers
+    world.warn(
+        sampler,
+        f"ignored, as in Morpheus 2.2.4: copies come from the lattice's Neighborhood (order {lattices}, line "
+        f"{own.place.line}). To use order {samplers}, give both that order",
+    )
+    return lattices
 
 
 def _order(lattice: Lattice, element: Element) -> int:
