@@ -244,7 +244,7 @@ class _Handler(BaseHTTPRequestHandler):
         if urlsplit(self.path).path != "/v1/models":
             return self._refuse("", fail(404, "No such route."))
         if refusal := self._wrong_key():
-            return self._refuse("messages" if "x-api-key" in self.headers else "", refusal)
+            return self._refuse("messages" if "anthropic-version" in self.headers else "", refusal)
         models = [{"id": name, "object": "model", "type": "model"} for name in self.server.scripted.models]
         return self._send(200, {"object": "list", "data": models, "has_more": False})
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from morpheus_ray import papers
 from morpheus_ray.bundled import bundled
-from morpheus_ray.engine.launch import EngineName
-from morpheus_ray.toolkit.language import manual
+from morpheus_ray.morpheusml.reference import reference_page
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 from morpheus_ray.toolkit.validation import CompactValidation, validate_model
 
@@ -34,7 +33,6 @@ class ReferenceText(ToolResult):
 @dataclass(frozen=True)
 class Library:
     hidden: Collection[str]
-    engine: EngineName
 
     def list(self, category: str | None) -> ReferenceList:
         categories = [_known(category)] if category else papers.CATEGORIES
@@ -48,7 +46,7 @@ class Library:
     def read(self, category: str, name: str, max_chars: int | None = None) -> ReferenceText:
         category, validation = _known(category), None
         if name.casefold().removesuffix(".md") == MANUAL_NAME.removesuffix(".md"):
-            category, name, content = MANUAL_CATEGORY, MANUAL_NAME, manual(self.engine)
+            category, name, content = MANUAL_CATEGORY, MANUAL_NAME, reference_page()
         elif name.casefold() == f"{category}-examples.md".casefold():  # Morpheus.AI has one such file per category.
             examples = papers.list_references(self.hidden, category)
             content = "\n".join(f"## {example.name}\n\n```xml\n{example.xml}```\n" for example in examples)
@@ -58,7 +56,7 @@ class Library:
             except papers.UnknownReferenceError as error:
                 raise ToolError(str(error)) from None
             name, content = example.name, example.xml
-            validation = validate_model(content.encode(), name, bundled("references") / category, self.engine).compact()
+            validation = validate_model(content.encode(), name, bundled("references") / category).compact()
         return ReferenceText(
             category=category,
             name=name,

@@ -153,7 +153,7 @@ def _breakdown(run: RunFolder, attempt: Attempt, xml: bytes) -> Breakdown:
         latest_logger_plot=logger_plot.path if logger_plot else None,
         latest_logger_plot_time=logger_plot.time if logger_plot else None,
         latest_logger_plot_within_last_time=logger_plot.is_within(last_time) if logger_plot else None,
-        xml_validation=validate_model(xml, MODEL_FILE, run.root, attempt.command.engine),
+        xml_validation=validate_model(xml, MODEL_FILE, run.root),
         attempt_returncode=attempt.command.return_code,
         attempt_timed_out=attempt.command.timed_out,
         current_model_sha256=sha256(xml),

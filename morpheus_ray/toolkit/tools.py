@@ -41,7 +41,7 @@ class Toolkit:
         self._run = RunFolder(run_dir, run_id)
         self._simulator = simulator
         self._settings = simulation or SimulationSettings()
-        self._library = Library(hidden_references, self._settings.engine)
+        self._library = Library(hidden_references)
         self._one_at_a_time = asyncio.Lock()
 
     @property
@@ -122,7 +122,7 @@ class Toolkit:
             return versions.WrittenModel(
                 xml_path=name,
                 version_path=self._run.relative(versions.add_version(self._run, content)),
-                validation=validate_model(content, name, path.parent, self._settings.engine).compact(),
+                validation=validate_model(content, name, path.parent).compact(),
             )
 
         return await self._in_thread(write, run_id)

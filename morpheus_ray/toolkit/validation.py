@@ -7,8 +7,7 @@ from pathlib import Path
 from lxml import etree
 from pydantic import BaseModel
 
-from morpheus_ray.engine.launch import EngineName
-from morpheus_ray.toolkit.language import diagnose
+from morpheus_ray.morpheusml import ModelError, Problem, parse_model
 from morpheus_ray.toolkit.model_xml import escapes, parse_xml
 
 SECTIONS = ("Description", "Space", "Time", "Analysis")
@@ -67,7 +66,7 @@ class Validation(Checks, Findings):
         )
 
 
-def validate_model(xml: bytes, name: str, folder: Path, engine: EngineName) -> Validation:
+def validate_model(xml: bytes, name: str, folder: Path) -> Validation:
     """`name` is what messages call the file; `folder` holds its side files."""
     try:
         root, parse_errors = parse_xml(xml), []
@@ -75,7 +74,7 @@ def validate_model(xml: bytes, name: str, folder: Path, engine: EngineName) -> V
         root, parse_errors = etree.Element("nothing"), [f"{name}:{error.lineno}: error: {error.msg}"]
     checks = _checks(root)
     section_errors = [] if parse_errors else _section_errors(root, checks)
-    problems = diagnose(xml, name, folder, engine) if checks.has_root else []
+    problems = _diagnose(xml, name, folder) if checks.has_root else []
     load_errors = [str(problem) for problem in problems if problem.severity == "error"]
     load_errors = load_errors or [str(problem) for problem in escapes(root, name)]
     warnings = [str(problem) for problem in problems if problem.severity == "warning"]
@@ -92,6 +91,13 @@ def validate_model(xml: bytes, name: str, folder: Path, engine: EngineName) -> V
         schema_errors=load_errors,
         schema_valid=checks.has_root and not load_errors,
     )
+
+
+def _diagnose(xml: bytes, name: str, folder: Path) -> list[Problem]:
+    try:
+        return parse_model(xml, name, folder).warnings
+    except ModelError as error:
+        return list(error.problems)
 
 
 def _checks(root: etree._Element) -> Checks:
