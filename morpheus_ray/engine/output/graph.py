@@ -83,7 +83,7 @@ def to_svg(graph: Graph) -> str:
     layout = lay_out(graph)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{layout.width}" height="{layout.height}" '
-        f'font-family="DejaVu Sans, Verdana, sans-serif" font-size="{FONT}" text-anchor="middle">',
+        f'font-family="DejaVu Sans, Verdana, sans-serif" font-size="{FONT}">',
         '<rect width="100%" height="100%" fill="white"/>',
         *(
             f'<marker id="head{color[1:]}" markerWidth="8" markerHeight="6" refX="8" refY="3" orient="auto">'
@@ -100,7 +100,7 @@ def to_svg(graph: Graph) -> str:
         lines.append(
             f'<rect x="{x - shape.width / 2}" y="{y - NODE_HEIGHT / 2}" width="{shape.width}" height="{NODE_HEIGHT}" '
             f'rx="{NODE_HEIGHT / 2 * shape.node.is_symbol}" fill="{shape.node.fill}" stroke="black"/>'
-            f'<text x="{x}" y="{y + 0.35 * FONT}">{escape(shape.text)}</text>'
+            f'<text x="{x}" y="{y + 0.35 * FONT}" text-anchor="middle">{escape(shape.text)}</text>'
         )
     return "\n".join([*lines, "</svg>", ""])
 
