@@ -23,7 +23,7 @@ class Grid:
         self.lattice = lattice
         self.padding = np.array([reach * (axis < lattice.dimensions) for axis in range(3)])
         self.extent = [int(n) for n in lattice.size + 2 * self.padding]
-        self.strides = np.array([1, self.extent[0], self.extent[0] * self.extent[1]])
+        self.strides = 1, self.extent[0], self.extent[0] * self.extent[1]
         self.origin = int(self.padding @ self.strides)
         self.length = self.extent[0] * self.extent[1] * self.extent[2]
 
@@ -80,11 +80,11 @@ class Grid:
         return self.wall_of(self.outside)
 
     def wall(self, name: str) -> Indices:
-        return self.outside[self._walls == WALLS.index(name)]  # type: ignore[no-any-return]
+        return self.outside[self._walls == WALLS.index(name)]
 
     @cached_property
     def ghosts(self) -> Indices:
-        return self.outside[self._walls == NO_WALL]  # type: ignore[no-any-return]
+        return self.outside[self._walls == NO_WALL]
 
     @cached_property
     def home(self) -> NDArray[np.int32]:

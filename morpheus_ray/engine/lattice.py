@@ -72,7 +72,7 @@ class Lattice:
     def contains(self, positions: ArrayLike) -> NDArray[np.bool_]:
         """Whether each position, once wrapped, is a site that takes part."""
         wrapped = self.wrap(positions)
-        inside: NDArray[np.bool_] = ((wrapped >= 0) & (wrapped < self.size)).all(axis=-1)
+        inside = np.asarray(((wrapped >= 0) & (wrapped < self.size)).all(axis=-1))
         if self.domain is not None:
             x, y, z = np.moveaxis(wrapped % self.size, -1, 0)
             inside &= self.domain[z, y, x]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,7 @@ class Scheduler:
             for each in processes
         ]
 
-        def per_process(name: str, dtype: type = np.float64, initial: float = 0) -> np.typing.NDArray[np.generic]:
+        def per_process(name: str, dtype: type = np.float64, initial: float = 0) -> Any:
             array = world.allocate(f"schedule/{name}", len(processes), dtype)
             array[:] = initial
             return array

@@ -73,8 +73,8 @@ class Simulation:
             and output.step < UNSET
             and abs(math.remainder(output.step, duration)) > 1e-3 * min(duration, output.step)
         ):
-            cause = f"its step {output.step:g} is no multiple of the MCSDuration {duration:g}, so each output adds a Monte Carlo step"
-            self.world.warn(output.element, f"{cause}, as in Morpheus")
+            cause = f"its step {output.step:g} is no multiple of the MCSDuration {duration:g}"
+            self.world.warn(output.element, f"{cause}, so outputs add Monte Carlo steps, as in Morpheus")
 
     def run(self, next_look: Callable[[], float] = lambda: math.inf) -> Iterator[list[Element]]:
         """Yields the outputs that are due, at each time when any is, and at the first pause after `next_look()`.

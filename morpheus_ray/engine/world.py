@@ -51,7 +51,7 @@ class World:
         self.clock.times[NOW] = self.start_time
         self.lattice = space.plain_lattice(self)
         self.lattice = space.confined_lattice(self)
-        self.neighborhoods = space.neighborhoods(self)
+        self.neighborhoods: space.Neighborhoods = space.neighborhoods(self)
         self.grid = Grid(self.lattice, self.neighborhoods.reach)
         self.stop_time = self.number(model.root.child("Time/StopTime"), "value", least=self.start_time)
 
@@ -128,7 +128,7 @@ class World:
         return values
 
     def uniform(self, length: int) -> F64:
-        return self.whole.keyed(np.arange(length)).uniform()  # type: ignore[no-any-return]
+        return self.whole.keyed(np.arange(length)).uniform()
 
     def allocate(self, name: str, length: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Zeros that are part of the state. Pages that are never written cost no memory."""

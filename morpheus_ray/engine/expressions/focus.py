@@ -32,12 +32,12 @@ class Focus:
     world: World
     code: Code | None
     keys: tuple[Num, ...]  # together they name the random stream
-    site: Num | None = None
-    slot: Num | None = None
-    node: Num | None = None  # on the membrane
+    site: Num = None
+    slot: Num = None
+    node: Num = None  # on the membrane
     position: Vector | None = None  # of the site, if that is cheaper than working it out
     cell_type: Element | None = None  # of the cell, if known beforehand
-    time: Num | None = None  # if not the present, as within a solver's step
+    time: Num = None  # if not the present, as within a solver's step
     time_scaling: float = 1.0
     noise: Num = 1.0  # the factor that makes `rand_norm` white noise
     bindings: dict[Symbol, Vector] = field(default_factory=dict)  # values that stand in for stored ones
@@ -51,7 +51,7 @@ class Focus:
         """With a random stream of its own, as each turn of a loop needs."""
         return replace(self, keys=(*self.keys, key))
 
-    def on_cell(self, slot: Num, cell_type: Element | None = None, site: Num | None = None) -> Focus:
+    def on_cell(self, slot: Num, cell_type: Element | None = None, site: Num = None) -> Focus:
         return Focus(self.world, self.code, (*self.keys, slot), site, slot, cell_type=cell_type)
 
     def on_site(self, site: Num, position: Vector | None = None) -> Focus:

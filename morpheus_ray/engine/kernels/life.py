@@ -95,7 +95,7 @@ def laps_between(body: I64, slot: int, other: int, axis: int, size: int) -> int:
     """Touching cells may have crossed a periodic edge a different number of times. This is the distance it makes."""
     own = body[slot * BODY + axis] / max(body[slot * BODY + VOLUME], 1)
     theirs = body[other * BODY + axis] / max(body[other * BODY + VOLUME], 1)
-    return round((theirs - own) / size) * size  # type: ignore[no-any-return]
+    return round((theirs - own) / size) * size
 
 
 def lowest_site(tissue: Tissue, slot: int) -> int:
@@ -106,7 +106,7 @@ def lowest_site(tissue: Tissue, slot: int) -> int:
         if (place[a + 2], place[a + 1], place[a]) < (place[b + 2], place[b + 1], place[b]):
             lowest = site
         site = tissue.sites.following[site]
-    return lowest  # type: ignore[no-any-return]
+    return lowest
 
 
 @entry

@@ -79,7 +79,7 @@ def take_nearest(sphere: Sphere, values: F64, start: int, ring: int, i: int, ble
         return False
     is_nearer = nearest < distance[node] - TIE
     distance[node], values[start + node] = nearest, total / ties
-    return is_nearer  # type: ignore[no-any-return]
+    return is_nearer
 
 
 @entry

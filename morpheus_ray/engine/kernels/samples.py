@@ -130,7 +130,7 @@ def find_commonest(samples: Samples, count: int, width: int, key: int) -> int:
     for n in range(count):
         bits = np.uint64(0)
         for axis in range(width):
-            bits = mix(bits, np.float64(samples.value[3 * n + axis] + 0.0).view(np.uint64))  # type: ignore[assignment]
+            bits = mix(bits, np.float64(samples.value[3 * n + axis] + 0.0).view(np.uint64))
         bucket = pick(bits, 2 * count)
         while samples.table[bucket] >= 0 and not have_equal_values(samples, samples.table[bucket], n, width):
             bucket = (bucket + 1) % (2 * count)

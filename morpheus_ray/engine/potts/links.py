@@ -44,7 +44,7 @@ class MechanicalLink(CellProcess, Term):
         holds = (
             (cells.ids[partners] == self._ids[entries]) & (cells.kind[partners] == self.kind) & (partners > slots[own])
         )
-        return np.stack([slots[own], partners], axis=1)[holds]  # type: ignore[no-any-return]
+        return np.stack([slots[own], partners], axis=1)[holds]
 
     @contextmanager
     def _each_link(self, cell: Focus) -> Iterator[tuple[Num, Focus, Num]]:

@@ -71,7 +71,8 @@ class Sampler(Process):
         self.contacts.fill_table(whole)
         for term in self.terms:
             term.before_step(whole)
-        energy, notify = code.address_of(self._energy_function(code)), 0
+        energy = code.address_of(self._energy_function(code))
+        notify: Num = 0
         if observers := [term for term in self.terms if isinstance(term, Observer)]:
             copy = self._new_function(code, int)
             for observer in observers:

@@ -72,8 +72,8 @@ def empty_tissue(world: World) -> Tissue:
     )
     cells.kind[:types], cells.totals[kernels.SLOTS_USED] = kernels.UNUSED, types
     links = per_site("place", 3), per_site("following"), per_site("preceding")
-    geometry = grid.origin, *map(int, grid.strides[1:]), *world.lattice.size
-    sites = Sites(per_site("owner"), _terrain(world), grid.home, _images(grid), *links, *geometry)  # type: ignore[call-arg]
+    geometry = grid.origin, *grid.strides[1:], *world.lattice.size
+    sites = Sites(per_site("owner"), _terrain(world), grid.home, _images(grid), *links, *geometry)
     rivals, totals = world.allocate("rivals", grid.length, np.uint8), world.allocate("border totals", 2, np.int64)
     border = Border(grid.stencil(world.neighborhoods.copy), rivals, per_site("members"), per_site("rank"), totals)
 

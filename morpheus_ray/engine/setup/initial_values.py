@@ -56,7 +56,7 @@ def _load_field(world: World, symbol: Symbol, element: Element) -> None:
 def _picture_values(world: World, reader: Element) -> NDArray[np.float64]:
     picture = read_tiff(world.model, reader, "filename")
     brightest = np.iinfo(picture.dtype).max if picture.dtype.kind in "iu" else 1
-    return picture / brightest * reader.number("scaleToMax")  # type: ignore[no-any-return]
+    return picture / brightest * reader.number("scaleToMax")
 
 
 def picture_window(reader: Element, picture: tuple[int, ...], room: tuple[int, ...]) -> tuple[slice, ...]:

@@ -63,4 +63,4 @@ def give_ids(world: World, element: Element, slots: Indices, ids: Indices) -> No
 def box(low: Indices, high: Indices) -> Indices:
     """The positions from `low` up to but not including `high`, x changing fastest."""
     extent = np.maximum(high - low, 0)
-    return np.indices(extent[::-1]).reshape(3, -1).T[:, ::-1] + low  # type: ignore[no-any-return]
+    return np.indices(extent[::-1]).reshape(3, -1).T[:, ::-1] + low

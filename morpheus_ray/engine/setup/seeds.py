@@ -103,7 +103,7 @@ def _rows(count: int, size: Indices, dimensions: int, row_height: float) -> F64:
     spacing = rows * layers * width / count
     line, x = np.divmod((number * spacing).astype(np.int64), width)
     points = np.floor(np.stack([x, line % rows * spacing, line // rows * spacing], axis=1))
-    return points + np.array([1, 1, 0]) * int(spacing / 2)  # type: ignore[no-any-return]
+    return points + np.array([1, 1, 0]) * int(spacing / 2)
 
 
 def _grid(count: int, size: F64, dimensions: int) -> F64:
@@ -117,7 +117,7 @@ def _grid(count: int, size: F64, dimensions: int) -> F64:
         axes.pop(int(np.argmax(ideal <= 1)))
     options = itertools.product(*((math.floor(n + 1e-9), math.ceil(n - 1e-9)) for n in ideal))
     shape[axes] = min((option for option in options if math.prod(option) >= count), key=math.prod)
-    return (box(0 * shape, shape)[:count] + 0.5) * (size / shape)  # type: ignore[no-any-return]
+    return (box(0 * shape, shape)[:count] + 0.5) * (size / shape)
 
 
 def distribute(world: World, element: Element) -> Indices:

@@ -30,7 +30,8 @@ class Objects:
 
 
 def cell_objects(world: World, element: Element) -> Indices:
-    created, claims = [], []
+    created = []
+    claims: list[tuple[Indices, Indices, F64]] = []
     for arrangement in element.find_all("Arrangement"):
         for shape in arrangement.children:
             objects = _objects(world, shape, _shifts(world, arrangement))
@@ -50,11 +51,11 @@ def _shifts(world: World, arrangement: Element) -> F64:
     repetitions = np.where(repetitions == 0, 1, repetitions).clip(0)
     if math.prod(repetitions.tolist()) > world.capacity:
         raise too_many_cells(world, arrangement)
-    shifts = np.indices(repetitions).reshape(3, -1).T * world.triple(arrangement, "displacements")
+    shifts = np.indices(repetitions.tolist()).reshape(3, -1).T * world.triple(arrangement, "displacements")
     jitter = (
         -0.5 * world.number(arrangement, "random_displacement", least=0) * (np.arange(3) < world.lattice.dimensions)
     )
-    return shifts + jitter * world.uniform(shifts.size).reshape(shifts.shape)  # type: ignore[no-any-return]
+    return shifts + jitter * world.uniform(shifts.size).reshape(shifts.shape)
 
 
 def _claims(world: World, objects: Objects, slots: Indices) -> Iterator[tuple[Indices, Indices, F64]]:
@@ -106,11 +107,11 @@ def _rotated(objects: Objects, angles: F64) -> Objects:
 
 
 def _lengths(points: F64) -> F64:
-    return vectors.length(list(np.moveaxis(points, -1, 0)))  # type: ignore[no-any-return]
+    return vectors.length(list(np.moveaxis(points, -1, 0)))
 
 
 def _point(centers: F64, _dimensions: int) -> Objects:
-    return Objects(centers, np.ones_like(centers), lambda points, _: (_lengths(points) <= 0.5) * 1.0)
+    return Objects(centers, np.ones_like(centers), lambda points, _: np.where(_lengths(points) <= 0.5, 1.0, 0.0))
 
 
 def _sphere(centers: F64, _dimensions: int, radius: F64) -> Objects:
@@ -126,7 +127,7 @@ def _box(origins: F64, dimensions: int, size: F64) -> Objects:
     size = np.where(np.arange(3) < dimensions, size, 1.0).clip(0)
 
     def claim(points: F64, some: slice) -> F64:
-        return np.sqrt((1 - abs(2 * points / size[some, None])).clip(0).prod(axis=-1))  # type: ignore[no-any-return]
+        return np.sqrt((1 - abs(2 * points / size[some, None])).clip(0).prod(axis=-1))
 
     return Objects(origins - 0.5 + size / 2, size / 2, claim)
 
