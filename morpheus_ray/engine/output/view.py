@@ -71,6 +71,12 @@ class View(Protocol):
     def links(self) -> Indices:
         """One row of two slots per mechanical link."""
 
+    def contacts(self) -> tuple[Indices, Floats]:
+        """One row of two slots per pair that touches, media included, and the length of each contact."""
+
+    def assign(self, expression: Expression, slots: Indices, values: Floats) -> None:
+        """Store a value per cell in a property."""
+
 
 class Output(Protocol):
     def write(self) -> None:
