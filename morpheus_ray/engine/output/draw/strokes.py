@@ -44,9 +44,11 @@ def arrows(canvas: Canvas, tails: Floats, tips: Floats, color: int, width: float
     """Styles are Morpheus's: 2 and 5 have open heads, 6 two heads, 7 bars at both ends, 8 none, the rest one."""
     moving = np.isfinite(tails + tips).all(axis=1) & (tails != tips).any(axis=1)
     tail, tip = (points[moving] @ np.array([1, 1j]) for points in (tails, tips))
-    reach = np.minimum(0.45 * abs(tip - tail), 4 + 3 * width) * np.exp(1j * np.angle(tail - tip))
+    reach = np.minimum(0.5 * abs(tip - tail), 4 + 3 * width) * np.exp(1j * np.angle(tail - tip))
     spread = {2: [-0.45, 0.45], 5: [-0.45, 0.45], 7: [-math.pi / 2, math.pi / 2], 8: []}
-    barbs = np.exp(1j * np.array(spread.get(style, [-0.36, -0.18, 0.18, 0.36]))) * (0.5 if style == 7 else 1)
+    angles = np.array(spread.get(style, [-0.36, -0.18, 0.18, 0.36]))[:, None]
+    is_tiny = abs(reach) < 4.5 * width  # a narrow head would be a blot, so it opens wide
+    barbs = np.exp(1j * angles) / 2 if style == 7 else np.exp(1j * np.where(is_tiny, 0.8 * np.sign(angles), angles))
     starts, ends = [tail], [tip]
     for point, back in [(tip, reach), (tail, -reach)][: 2 if style in (6, 7) else 1]:
         starts += [point] * len(barbs)
