@@ -14,12 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TextIO
 
-from lxml import etree
-
 from morpheus_ray.engine.launch import Launch
+from morpheus_ray.engine.rewriting import as_launched, as_written, to_bytes
 from morpheus_ray.morpheusml.diagnostics import Diagnostics
-from morpheus_ray.morpheusml.document import MAX_BYTES, Node, read_document
-from morpheus_ray.morpheusml.overrides import override
 from morpheus_ray.morpheusml.problems import ModelError, Place, Problem
 
 _FINISHED = "=== Simulation finished ==="
@@ -71,11 +68,6 @@ def _binary() -> str:
     )
 
 
-def _read(launch: Launch, diagnostics: Diagnostics) -> Node:
-    with launch.model_file.open("rb") as file:
-        return read_document(file.read(MAX_BYTES + 1), diagnostics)
-
-
 def _as_launched(launch: Launch, scratch: Path) -> str:
     """The file to run. Seed and overrides go into a copy: 2.2.4 has no --seed, and --set knows only Global."""
     diagnostics = Diagnostics(str(launch.model_file))
@@ -83,24 +75,9 @@ def _as_launched(launch: Launch, scratch: Path) -> str:
         raise diagnostics.fatal(1, "there is no such file")
     if launch.seed is None and not launch.overrides:
         return str(Path(launch.model_file).absolute())
-    root = _read(launch, diagnostics)
-    override(root, launch.overrides, diagnostics)
-    if launch.seed is not None:
-        root.ensure("Time/RandomSeed").attributes["value"] = str(launch.seed)
-    diagnostics.finish()
     copy = scratch / launch.model_file.name.removesuffix(".gz")
-    try:
-        copy.write_bytes(etree.tostring(_to_xml(root), encoding="UTF-8", xml_declaration=True))
-    except ValueError as error:
-        raise diagnostics.fatal(root.line, f"an override cannot be written as XML: {error}") from None
+    copy.write_bytes(to_bytes(as_launched(launch), launch))
     return str(copy)
-
-
-def _to_xml(node: Node) -> etree._Element:
-    element = etree.Element(node.tag, node.attributes)
-    element.text = node.text or None
-    element.extend(map(_to_xml, node.children))
-    return element
 
 
 def _run(command: list[str], launch: Launch, stdout: TextIO, stderr: TextIO) -> None:
@@ -154,7 +131,7 @@ def _explain(launch: Launch, code: int, progress: list[str], complaints: list[st
 
 def _line_of(launch: Launch, path: str) -> int:
     """The line of the deepest element found along a path such as `MorpheusModel/Global/Field[1]/value`."""
-    node = _read(launch, Diagnostics(str(launch.model_file)))
+    node = as_written(launch, Diagnostics(str(launch.model_file)))
     for step in path.strip().split("/")[1:]:
         tag, _, index = step.removesuffix("]").partition("[")
         found = node.find_all(tag)[int(index) if index.isdecimal() else 0 :]

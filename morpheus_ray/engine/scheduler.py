@@ -49,7 +49,7 @@ def make_processes(world: World) -> list[Process]:
         for element in scope.children:
             if element.tag in MAKERS:
                 parts.append(MAKERS[element.tag](world, element))
-            elif not element.has("symbol"):
+            elif not element.has("symbol") and element.tag != "Checkpoint":
                 raise element.error("the built-in engine does not implement this element")
     processes = [part for part in parts if isinstance(part, Process) and getattr(part, "has_work", True)]
     if root.find("CPM/MonteCarloSampler") and world.model.cell_types:

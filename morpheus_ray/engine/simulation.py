@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Self
 
-from morpheus_ray.engine import limits
+import numpy as np
+
+from morpheus_ray.engine import limits, saved_state
 from morpheus_ray.engine.inspection import Inspection
-from morpheus_ray.engine.kernels.schedule import NOW
+from morpheus_ray.engine.kernels.schedule import NOW, SEED
 from morpheus_ray.engine.processes.process import TIME, UNSET, Role, Timed
 from morpheus_ray.engine.scheduler import Scheduler
 from morpheus_ray.engine.setup.populations import populate
@@ -27,6 +30,9 @@ class OutputTimes(Timed):
     def __init__(self, world: World, element: Element) -> None:
         super().__init__(world, element)
         self.fix_step()
+        for each in element.walk():
+            if each.has("log-commands") and each.flag("log-commands"):
+                world.warn(each, "log-commands has no effect, since pictures are drawn without gnuplot")
         if element.tag == "Logger":
             self.reads.add(TIME)
         if element.tag == "ContactLogger" and element.flag("log-duration") and world.mcs_duration:
@@ -47,8 +53,10 @@ class OutputTimes(Timed):
 class Simulation:
     """Build and run it within `np.errstate(all="ignore")`: as in compiled code, NaN and infinity are just values."""
 
-    def __init__(self, model: Model, seed: int) -> None:
-        self.world = world = World(model, seed)
+    def __init__(self, model: Model, seed: int, threads: int = 1) -> None:
+        checkpoint = model.root.find("Global/Checkpoint")
+        self.seed, self.first_seed = seed, checkpoint.integer("seed") if checkpoint else seed
+        self.world = world = World(model, self.first_seed)
         populate(world)
         self.outputs = [OutputTimes(world, element) for element in model.root.child("Analysis").children]
         self.scheduler = Scheduler(world, self.outputs)
@@ -60,7 +68,18 @@ class Simulation:
             for each in self.outputs
         }
         self.view = Inspection(world, self.scheduler.processes, intervals)
-        self.has_started = False
+        self.has_started = checkpoint is not None
+        if checkpoint:
+            saved_state.restore(world, checkpoint)
+            world.clock.counters[SEED] = np.uint64(seed % 2**64).astype(np.int64)
+            if self.time > world.stop_time:
+                raise checkpoint.error(f"it was saved at time {self.time:g}, after the StopTime")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Ends the helper threads, if there are any."""
 
     @property
     def time(self) -> float:

@@ -30,11 +30,21 @@ _REFUSED = {
     "External": "it runs shell commands, which a model is not allowed to do; run them after the simulation instead",
 }
 
+_CHECKPOINT = element(
+    "Checkpoint",
+    "Written by morpheus-ray at each SaveInterval: the run goes on from the state in `filename`. "
+    "Official Morpheus cannot read it.",
+    integer("version"),
+    text("filename"),
+    integer("seed"),
+)
+
 GLOBAL = element(
     "Global",
     "Symbols and processes that belong to no cell type. A symbol here is also the default for the cell types that "
     "do not declare their own of that name.",
     *map(many, (symbols.FIELD, symbols.VECTOR_FIELD, symbols.DELAY_VARIABLE, *_IN_GLOBAL_AND_CELL_TYPE)),
+    optional(_CHECKPOINT),
     is_closed=True,
     refuses=_REFUSED,
 )

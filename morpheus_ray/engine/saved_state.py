@@ -1,0 +1,69 @@
+"""The state of a simulation in a `.npz` file, from which it goes on exactly as if it had never stopped."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morpheus_ray.engine.setup import side_files
+from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.model import Element, Kind
+
+FORMAT = 1
+CHUNK = 2**20
+STORED = (Kind.VARIABLE, Kind.PROPERTY, Kind.FIELD, Kind.MEMBRANE)
+
+
+def save(world: World, path: Path) -> None:
+    arrays = {f"state {name}": array[: _used(array)] for name, array in world.state.items()}
+    arrays |= {"layout": np.array(_layout(world)), "initial values": np.array(list(_initial_values(world).values()))}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)
+
+
+def restore(world: World, checkpoint: Element) -> None:
+    if (version := checkpoint.integer("version")) != FORMAT:
+        raise checkpoint.error(f"its format is {version}, which needs a newer morpheus-ray; this one reads {FORMAT}")
+    path = side_files.find(world.model, checkpoint, "filename")
+    try:
+        with np.load(path) as saved:
+            names = {name.removeprefix("state ") for name in saved if name.startswith("state ")}
+            if saved["layout"].tolist() != _layout(world) or names != set(world.state):
+                raise checkpoint.error("the model's lattice, symbols or processes have changed since it was saved")
+            for (element, text), before in zip(_initial_values(world).items(), saved["initial values"], strict=True):
+                if text != before:
+                    raise element.error(
+                        "a checkpoint holds its present value, so a new initial one would have no effect"
+                    )
+            for name, array in world.state.items():
+                values = saved[f"state {name}"]
+                array[len(values) : _used(array)] = 0
+                array[: len(values)] = values
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise checkpoint.error(f"cannot read {path}: {error}") from None
+
+
+def _layout(world: World) -> list[int]:
+    neighborhoods = world.neighborhoods
+    return [*world.grid.extent, len(neighborhoods.copy), len(neighborhoods.surface), *map(len, world.state.values())]
+
+
+def _initial_values(world: World) -> dict[Element, str]:
+    elements = (symbol.element for symbol in world.model.symbols if symbol.kind in STORED)
+    return {element: element.expression("value").text for element in elements if element}
+
+
+def _used(array: NDArray[Any]) -> int:
+    """A length past which all is zero. Most of an array by cell is room that was never touched."""
+    end = len(array)
+    while end > 0 and not array[max(0, end - CHUNK) : end].view(np.uint8).any():
+        end -= CHUNK
+    tail = np.flatnonzero(array[max(0, end - CHUNK) : max(0, end)].view(np.uint8))
+    return max(0, end - CHUNK) + int(tail[-1]) // array.itemsize + 1 if len(tail) else 0
