@@ -2,6 +2,7 @@
 
 import typer
 
+from morpheus_ray.cli.check import check
 from morpheus_ray.cli.run import run
 from morpheus_ray.cli.simulate import simulate
 
@@ -12,4 +13,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run)
+app.command()(check)
 app.command()(simulate)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, quoted, suggestion
+from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, nearest, quoted
 from morpheus_ray.morpheusml.functions import CONSTANTS, FUNCTIONS, SHORTHANDS
 from morpheus_ray.morpheusml.model import Call, Component, Element, Granularity, Kind, Number, Read, Scope, Symbol, Term
 from morpheus_ray.morpheusml.schema import Access, Lookup, Type
@@ -20,6 +20,13 @@ _AXES: tuple[Component, ...] = ("x", "y", "z")
 _COMPONENTS: dict[str, Component] = {component: component for component in get_args(Component)}
 _WRITABLE = (Kind.VARIABLE, Kind.PROPERTY, Kind.FIELD, Kind.MEMBRANE)
 _REFERENCES = (Type.SYMBOL, Type.VECTOR_SYMBOL, Type.ANY_SYMBOL)
+_FOREIGN_FUNCTIONS = {
+    **dict.fromkeys(("rand", "random", "uniform"), "write rand_uni(min, max)"),
+    **dict.fromkeys(("randn", "normal", "gauss"), "write rand_norm(mean, standard deviation)"),
+    **dict.fromkeys(("heaviside", "step"), "write (x > 0), which is 1 or 0"),
+    **dict.fromkeys(("laplacian", "laplace"), "give the Field a Diffusion child instead"),
+    "round": "write rint(x)",
+}
 
 
 @dataclass(eq=False)
@@ -36,13 +43,17 @@ def bind(structure: Structure, table: SymbolTable, diagnostics: Diagnostics) -> 
     stale: set[Element] = set()
     for slot in targets + others:  # in this order, since a system's targets affect its expressions
         if _is_stale(slot):
-            diagnostics.warn(slot.line, f"{slot.element.tag} is ignored, as there is no symbol {quoted(slot.text)}")
+            diagnostics.warn(
+                slot.line,
+                f"{slot.element.tag} is ignored, as there is no symbol {quoted(slot.text)}",
+                "remove it, or declare the symbol",
+            )
             stale.add(slot.element)
             continue
         try:
             bound.append(_Binder(slot, structure, table, diagnostics).bind())
         except Invalid as error:
-            diagnostics.error(slot.line, f"{slot.label}: {error}")
+            diagnostics.invalid(slot.line, slot.label, error)
             if slot.attribute.type not in _REFERENCES:  # a stand-in, lest it be reported again as missing
                 bound.append(Bound(slot, (Number(0.0),)))
     for parent in {element.parent for element in stale if element.parent}:
@@ -107,14 +118,20 @@ class _Binder:
             text = ",".join(numbers)
         terms = parse_terms(text, self._resolve)
         if self._whole_vector and (expected is Type.SCALAR or len(terms) > 1):
-            raise Invalid(_needs_component(self._whole_vector))
+            raise _needs_component(self._whole_vector)
         if self._whole_vector:
             for self._axis in _AXES[1:]:
                 terms += parse_terms(text, self._resolve)
         if expected is Type.SCALAR and len(terms) != 1:
-            raise Invalid(f"expected one value, but commas split {quoted(text)} into {len(terms)}")
+            raise Invalid(
+                f"expected one value, but commas split {quoted(text)} into {len(terms)}",
+                "write decimals with a point; for a vector, use the Vector form of the element",
+            )
         if len(terms) != 3 and (expected is Type.VECTOR or len(terms) != 1):
-            raise Invalid(f"expected a vector, as `x, y, z` or in terms of a vector symbol, not {quoted(text)}")
+            raise Invalid(
+                f"expected a vector, not {quoted(text)}",
+                "write three values as `x, y, z`, with z = 0 in 2D, or use a vector symbol",
+            )
         return terms
 
     def _reference(self) -> tuple[Term, ...]:
@@ -127,30 +144,44 @@ class _Binder:
         symbol = self._target(symbol, component) if is_written else self._narrowed(symbol, self._scope)
         is_vector = symbol.is_vector and not component
         if is_vector and attribute.type is Type.SYMBOL:
+            if not is_written:
+                raise _needs_component(name)
             raise Invalid(
-                f"{quoted(name)} is a vector, but a scalar is needed" if is_written else _needs_component(name)
+                f"{quoted(name)} is a vector, but a scalar is needed",
+                "assign it with a VectorRule, VectorEquation or VectorMapper",
             )
         if not is_vector and attribute.type is Type.VECTOR_SYMBOL:
-            raise Invalid(f"{quoted(name)} is a scalar, but a vector is needed")
+            raise Invalid(
+                f"{quoted(name)} is a scalar, but a vector is needed",
+                "declare it as a PropertyVector, VariableVector or VectorField",
+            )
         _check_arguments(name, len(symbol.parameters), ())
         return (Read(symbol, component),) if component else _whole(symbol)
 
     def _target(self, symbol: Symbol, component: Component | None) -> Symbol:
         if component:
-            raise Invalid(f"one component of the vector {quoted(symbol.name)} cannot be assigned; assign all three")
+            raise Invalid(
+                f"one component of the vector {quoted(symbol.name)} cannot be assigned",
+                "assign all three, with a VectorRule or VectorEquation",
+            )
         if symbol.kind is Kind.COMPOSITE and self._slot.is_output and not self._scope.cell_type:
             for variant in symbol.variants.values():
                 self._target(variant, None)
             return symbol
         if symbol.kind is Kind.COMPOSITE:
             if not symbol.default:
-                raise Invalid(f"{quoted(symbol.name)} can be assigned only in {_cell_types(list(symbol.variants))}")
+                raise Invalid(
+                    f"{quoted(symbol.name)} can be assigned only in {_cell_types(list(symbol.variants))}",
+                    "move this element there, or declare the symbol here too",
+                )
             symbol = symbol.default
             if self._slot.element.tag in ("DiffEqn", "Rule", "VectorRule"):  # its system reads the target itself
                 self._scope.symbols.setdefault(symbol.name, symbol)
         if symbol.kind not in _WRITABLE:
             what = f"a {symbol.element.tag}" if symbol.element and symbol.kind is not Kind.BUILTIN else "built in"
-            raise Invalid(f"{quoted(symbol.name)} is {what} and cannot be assigned; use a Variable, Property or Field")
+            raise Invalid(
+                f"{quoted(symbol.name)} is {what} and cannot be assigned", "use a Variable, Property or Field"
+            )
         return symbol
 
     def _resolve(self, name: str, arguments: tuple[Term, ...] | None) -> Term:
@@ -199,11 +230,12 @@ class _Binder:
             self._repeated += arguments[1:-1] if shorthand.repeats_inner_arguments else ()
             return shorthand.expand(*arguments)
         if is_symbol:
-            raise Invalid(f"{quoted(name)} is not a function; to multiply, write *")
+            raise Invalid(f"{quoted(name)} is not a function", "to multiply, write *")
         if name == "not":
-            raise Invalid("write not(x) as !(x)")
+            raise Invalid("there is no function 'not'", "write not(x) as !(x)")
         own = (known for scope in _chain(self._scope) for known, each in scope.symbols.items() if _is_function(each))
-        raise Invalid(f"there is no function {quoted(name)}{suggestion(name, [*FUNCTIONS, *SHORTHANDS, *own])}")
+        fix = _FOREIGN_FUNCTIONS.get(name) or nearest(name, [*FUNCTIONS, *SHORTHANDS, *own])
+        raise Invalid(f"there is no function {quoted(name)}", fix or "declare it as a Function with Parameters")
 
     def _narrowed(self, symbol: Symbol, scope: Scope) -> Symbol:
         """A composite that is read within one cell type, which has no variant, is its default."""
@@ -213,20 +245,20 @@ class _Binder:
             return symbol.default
         if any(variant.parameters for variant in symbol.variants.values()):
             raise Invalid(
-                f"the function {quoted(symbol.name)} can be called only in {_cell_types(list(symbol.variants))}"
+                f"the function {quoted(symbol.name)} can be called only in {_cell_types(list(symbol.variants))}",
+                "move the Function to Global",
             )
         lacking = [cell_type for cell_type in self._cell_types_met(scope) if cell_type not in symbol.variants]
         if symbol.default or not lacking:
             return symbol
-        cause = (
-            f"{quoted(symbol.name)} is not defined for {_cell_types(lacking)}; declare it there too, "
-            "or give it a default with a Constant of the same name in Global"
-        )
+        cause = f"{quoted(symbol.name)} is not defined for {_cell_types(lacking)}"
+        default = 'ConstantVector value="0, 0, 0"' if symbol.is_vector else 'Constant value="0"'
+        fix = f'declare it there too, or give it a default in Global: <{default} symbol="{symbol.name}"/>'
         # Morpheus lets a cell look around it for such a symbol, and fails only on meeting a cell without it.
         if self._slot.element.scope.cell_type and (self._is_any_site or not scope.cell_type):
-            self._diagnostics.warn(self._slot.line, f"{self._slot.label}: {cause}")
+            self._diagnostics.warn(self._slot.line, f"{self._slot.label}: {cause}", fix)
             return symbol
-        raise Invalid(cause)
+        raise Invalid(cause, fix)
 
     def _cell_types_met(self, scope: Scope) -> list[Element]:
         """The types of the cells on which this expression must have a value."""
@@ -248,15 +280,22 @@ class _Binder:
         for symbol in self._table.symbols:
             if symbol.name == rest and symbol.element and symbol.element.parent:
                 owner = symbol.element.parent
-                return Invalid(f"{cause} here; the one on line {symbol.element.place.line} is local to its {owner.tag}")
+                return Invalid(
+                    f"{cause} here: the one on line {symbol.element.place.line} is local to its {owner.tag}",
+                    "declare it in this scope, or in Global",
+                )
         known = [f"{side}.{known}" if side else known for each in _chain(scope) for known in each.symbols]
         roles = {symbol.role: symbol.name for symbol in self._structure.root.scope.symbols.values()}
         role = {"t": "time"}.get(stem := name.partition(".")[0], stem)
         if role in ("time", "space", "size") and stem not in known:
             where = {"time": "Time/TimeSymbol", "space": "Space/SpaceSymbol", "size": "Lattice/Size"}[role]
             present = f", which now is {quoted(roles[role])}" if role in roles else ""
-            return Invalid(f"{cause}; the {role} is named by {where}/@symbol{present}")
-        return Invalid(cause + suggestion(name, [*known, *CONSTANTS]))
+            return Invalid(cause, f"the {role} is named by {where}/@symbol{present}")
+        if (measure := f"cell.{name.rpartition('.')[2]}") in known and stem == "celltype":
+            fix = f"write {measure}, in a Mapper within that CellType to get its sum or average"
+            return Invalid(cause, fix)
+        declare = f'declare it, as in <Constant symbol="{rest[:80]}" value="1"/> in Global'
+        return Invalid(cause, nearest(name, [*known, *CONSTANTS]) or declare)
 
 
 def _is_function(symbol: Symbol) -> bool:
@@ -266,11 +305,12 @@ def _is_function(symbol: Symbol) -> bool:
 def _check_arguments(name: str, arity: int | None, arguments: tuple[Term, ...]) -> None:
     if len(arguments) != arity and not (arity is None and arguments):
         needed = "at least 1 argument" if arity is None else f"{arity} argument{'s' * (arity != 1)}"
-        raise Invalid(f"{quoted(name)} takes {needed}, not {len(arguments)}")
+        usage = f": {FUNCTIONS[name].meaning}" if name in FUNCTIONS and FUNCTIONS[name].meaning else ""
+        raise Invalid(f"{quoted(name)} takes {needed}, not {len(arguments)}", f"give it {needed}{usage}")
 
 
-def _needs_component(name: str) -> str:
-    return f"{quoted(name)} is a vector, but a scalar is needed; add .x, .y, .z or .abs"
+def _needs_component(name: str) -> Invalid:
+    return Invalid(f"{quoted(name)} is a vector, but a scalar is needed", "add .x, .y, .z or .abs")
 
 
 def _cell_types(cell_types: list[Element]) -> str:

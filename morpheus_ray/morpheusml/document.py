@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from lxml import etree
 
 from morpheus_ray.morpheusml.diagnostics import Diagnostics, quoted
+from morpheus_ray.morpheusml.problems import ModelError
 
 MAX_BYTES = 64 * 2**20
 MAX_TAGS = 1_000_000
 MAX_NESTING = 32
 
+_HEAD = 2**16  # bytes, enough to reach the root element
 _GZIP_MAGIC = b"\x1f\x8b"
 _MARKUP = re.compile(
     rb"""<!\[CDATA\[.*?(?:\]\]>|\Z)
@@ -28,6 +32,25 @@ _ATTRIBUTE = re.compile(rb"""(\s++)([\w.:-]++)(\s*+=\s*+(?:"[^"]*+"|'[^']*+'))""
 _REPEATED = "--repeated-"
 _SAVED_BY_REPETITION = ("Variable", "VariableVector", "DelayVariable")
 _LATE_DECLARATION = re.compile(rb"\A(\s++)(<\?xml[^>]*+>)")
+_MISMATCH = re.compile(r"tag mismatch: (\S+) line (\d+) and (\S+)")
+
+_SHRINK = "keep cells and field values in TIFF or CSV files beside the model"
+_DISABLED = "this part is disabled and is left out", "enable it, or delete it"
+_XML_FIXES = {
+    "ERR_NAME_REQUIRED": "in an expression, write < as &lt; and && as 'and'; in other text, write & as &amp;",
+    "ERR_DOCUMENT_EMPTY": "the file must begin with <?xml or <MorpheusModel: remove what comes before, such as a "
+    "Markdown fence, or decode the file if it is Base64",
+    "ERR_DOCUMENT_END": "remove what follows </MorpheusModel>",
+    "ERR_TAG_NOT_FINISHED": "add the missing end tags; the file may have been cut short",
+    "ERR_COMMENT_NOT_FINISHED": "end the comment with -->",
+    "ERR_ATTRIBUTE_NOT_STARTED": 'put the value in straight quotes, as in value="1"',
+    "ERR_ATTRIBUTE_WITHOUT_VALUE": 'write attributes as name="value"; in an expression, write < as &lt;',
+    "ERR_GT_REQUIRED": "end the tag with > or />; in an expression, write < as &lt;",
+    **dict.fromkeys(
+        ("ERR_UNDECLARED_ENTITY", "ERR_ENTITYREF_SEMICOL_MISSING"), "write the character itself, and & as &amp;"
+    ),
+    **dict.fromkeys(("ERR_INVALID_ENCODING", "ERR_INVALID_CHAR", "ERR_UNSUPPORTED_ENCODING"), "save the file as UTF-8"),
+}
 
 
 @dataclass(eq=False)
@@ -73,25 +96,47 @@ class Node:
 def read_document(source: str | bytes, diagnostics: Diagnostics) -> Node:
     content = source.encode(errors="replace") if isinstance(source, str) else _unpacked(source, diagnostics)
     if len(content) > MAX_BYTES:
-        raise diagnostics.fatal(1, f"the model is larger than {MAX_BYTES >> 20} MB")
+        raise diagnostics.fatal(1, f"the model is larger than {MAX_BYTES >> 20} MB", _SHRINK)
     if content.count(b"<") > MAX_TAGS:
-        raise diagnostics.fatal(1, f"the model has more than {MAX_TAGS:,} tags")
+        raise diagnostics.fatal(1, f"the model has more than {MAX_TAGS:,} tags", _SHRINK)
     if not content.strip():
-        raise diagnostics.fatal(1, "the file is empty")
+        raise diagnostics.fatal(1, "the file is empty", "start from one of the reference examples")
     parser = etree.XMLParser(
         resolve_entities=False,
         no_network=True,
         load_dtd=False,
         remove_pis=True,
+        recover=True,
         encoding="utf-8" if isinstance(source, str) else None,
     )
-    try:
+    root = None
+    with suppress(etree.XMLSyntaxError):  # the parser's log has it
         root = etree.fromstring(_with_morpheus_leniency(content), parser)
-    except etree.XMLSyntaxError as error:
-        raise diagnostics.fatal(error.lineno or 1, _explain(error)) from None
+    faults = list(parser.error_log.filter_from_errors())
+    # Past end tags that are only misspelt the tree is as it was meant, so the rest of the model can be checked.
+    if root is None or not all(_is_misspelt_end_tag(fault, root) for fault in faults):
+        raise diagnostics.fatal(faults[0].line or 1, *_explain(faults[0], is_misspelt=False))
+    for fault in faults:
+        diagnostics.error(fault.line, *_explain(fault, is_misspelt=True))
     if root.getroottree().docinfo.doctype:
-        raise diagnostics.fatal(1, "a model may not have a DOCTYPE or declare entities")
+        raise diagnostics.fatal(
+            1,
+            "a model may not have a DOCTYPE or declare entities",
+            "remove the DOCTYPE; use Constants for shared values",
+        )
     return _node(root, diagnostics, depth=1)
+
+
+def source_lines(source: str | bytes) -> list[str]:
+    """The lines that messages count, decoded as the parser decodes them, or as UTF-8 if it makes out nothing."""
+    if isinstance(source, bytes):
+        content, encoding = source, "utf-8"
+        with suppress(ModelError, etree.XMLSyntaxError, LookupError):
+            content = _unpacked(source, Diagnostics(""))
+            head = etree.fromstring(content[:_HEAD], etree.XMLParser(resolve_entities=False, recover=True))
+            encoding = codecs.lookup(head.getroottree().docinfo.encoding).name if head is not None else encoding
+        source = content[:MAX_BYTES].decode(encoding, errors="replace")
+    return source.removeprefix("\ufeff").split("\n")
 
 
 def _unpacked(content: bytes, diagnostics: Diagnostics) -> bytes:
@@ -100,7 +145,7 @@ def _unpacked(content: bytes, diagnostics: Diagnostics) -> bytes:
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise diagnostics.fatal(1, f"the gzip file is damaged: {error}") from None
+        raise diagnostics.fatal(1, f"the gzip file is damaged: {error}", "copy or save it again") from None
 
 
 def _with_morpheus_leniency(content: bytes) -> bytes:
@@ -133,22 +178,39 @@ def _add_attribute(node: Node, written_name: str, value: str, diagnostics: Diagn
         node.attributes[name] = value
     elif name == "value" and node.tag in _SAVED_BY_REPETITION:
         node.attributes[name] = value
-        diagnostics.warn(node.line, f"{node.tag} repeats 'value', as in a checkpoint of Morpheus; the last one is used")
+        diagnostics.warn(
+            node.line,
+            f"{node.tag} repeats 'value', as in a checkpoint of Morpheus, and the last one is used",
+            "keep only one",
+        )
     elif value != node.attributes[name]:
-        diagnostics.warn(node.line, f"{node.tag} repeats {quoted(name)}; the first one is used")
+        diagnostics.warn(node.line, f"{node.tag} repeats {quoted(name)}, and the first one is used", "keep only one")
 
 
-def _explain(error: etree.XMLSyntaxError) -> str:
-    cause = " ".join(str(error.msg).split())
-    if error.code == etree.ErrorTypes.ERR_NAME_REQUIRED:
-        cause += "; in an expression, write < as &lt; and && as 'and'"
-    return f"this is not well-formed XML: {cause}"
+def _is_misspelt_end_tag(fault: etree._LogEntry, root: etree._Element) -> bool:
+    mismatch = _MISMATCH.search(fault.message)
+    return bool(mismatch and next(root.iter(f"{{*}}{mismatch[3]}"), None) is None)
+
+
+def _explain(fault: etree._LogEntry, is_misspelt: bool) -> tuple[str, str]:
+    cause, fix = " ".join(fault.message.split()), _XML_FIXES.get(fault.type_name, f"mend it near column {fault.column}")
+    if mismatch := _MISMATCH.search(cause):
+        opened, line, closed = mismatch.groups()
+        cause = f"</{closed}> stands where the <{opened}> of line {line} must end"
+        fix = (
+            f"write </{opened}> here"
+            if is_misspelt
+            else f"close that element with </{opened}> or />, or remove a stray end tag"
+        )
+    return f"this is not well-formed XML: {cause}", fix
 
 
 def _node(source: etree._Element, diagnostics: Diagnostics, depth: int) -> Node:
     line = source.sourceline or 1
     if depth > MAX_NESTING:
-        raise diagnostics.fatal(line, f"elements are nested more than {MAX_NESTING} deep")
+        raise diagnostics.fatal(
+            line, f"elements are nested more than {MAX_NESTING} deep", "look for end tags that come too late"
+        )
     node = Node(str(source.tag).rpartition("}")[2], line)
     for name, value in source.items():
         if not name.startswith("{"):
@@ -159,8 +221,8 @@ def _node(source: etree._Element, diagnostics: Diagnostics, depth: int) -> Node:
         if isinstance(child.tag, str) and child.tag != "Disabled":
             node.children.append(_node(child, diagnostics, depth + 1))
         elif isinstance(child.tag, str):
-            diagnostics.warn(child.sourceline or line, "this part is disabled and is left out")
+            diagnostics.warn(child.sourceline or line, *_DISABLED)
         elif content.lstrip().startswith("<Disabled>"):
             first_line = (child.sourceline or line) - content.count("\n")  # a comment's line is its last
-            diagnostics.warn(max(first_line, line), "this part is disabled and is left out")
+            diagnostics.warn(max(first_line, line), *_DISABLED)
     return node

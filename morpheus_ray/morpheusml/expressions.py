@@ -10,7 +10,7 @@ from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, quoted
 from morpheus_ray.morpheusml.functions import FUNCTIONS
 from morpheus_ray.morpheusml.model import Call, Element, Expression, Granularity, Kind, Number, Read, Symbol, Term
 from morpheus_ray.morpheusml.schema import Type
-from morpheus_ray.morpheusml.syntax import MAX_DEPTH
+from morpheus_ray.morpheusml.syntax import MAX_DEPTH, SPLIT_UP
 
 MAX_TERMS = 200_000
 
@@ -106,10 +106,12 @@ class _Summaries:
         try:
             summary = self._of_terms(bound.terms)
             if bound.repeated and self._of_terms(bound.repeated).is_random:
-                raise Invalid("a random number cannot stand in the middle of a chained comparison")
+                raise Invalid(
+                    "a random number cannot stand in the middle of a chained comparison", "draw it in an Intermediate"
+                )
         except Invalid as error:
             if bound.slot.attribute.type is not Type.NEW_SYMBOL:
-                self._diagnostics.error(bound.slot.line, f"{bound.slot.label}: {error}")
+                self._diagnostics.invalid(bound.slot.line, bound.slot.label, error)
             return _Summary()
         return summary
 
@@ -125,9 +127,11 @@ class _Summaries:
                 size, depth = size + part.size, depth + part.depth
             deepest = max(deepest, depth)
         if deepest > MAX_DEPTH:
-            raise Invalid(f"with its functions written out, the expression is nested more than {MAX_DEPTH} deep")
+            raise Invalid(
+                f"with its functions written out, the expression is nested more than {MAX_DEPTH} deep", SPLIT_UP
+            )
         if size > MAX_TERMS:
-            raise Invalid(f"with its functions written out, the expression has more than {MAX_TERMS:,} terms")
+            raise Invalid(f"with its functions written out, the expression has more than {MAX_TERMS:,} terms", SPLIT_UP)
         return _Summary(
             frozenset().union(*(part.reads for part in parts.values())),
             max((part.granularity for part in parts.values()), default=Granularity.GLOBAL),
@@ -154,4 +158,6 @@ class _Summaries:
         what = (
             "a function may not call itself" if cycle[0].kind is Kind.FUNCTION else "a value may not depend on itself"
         )
-        self._diagnostics.error(element.place.line, f"{element.tag}: {what}: {quoted(' -> '.join([*names, names[0]]))}")
+        cause = f"{element.tag}: {what}: {quoted(' -> '.join([*names, names[0]]))}"
+        fix = "give one of them a plain number; for feedback over time, use a Variable or Property in a System"
+        self._diagnostics.error(element.place.line, cause, fix)

@@ -170,8 +170,11 @@ class Element:
         for child in self.children:
             yield from child.walk()
 
-    def error(self, cause: str) -> ModelError:
-        return ModelError(Problem(self.place, f"{self.tag}: {cause}"))
+    def error(self, cause: str, fix: str = "") -> ModelError:
+        return ModelError(Problem(self.place, f"{self.tag}: {cause}", fix=fix))
+
+    def warning(self, cause: str, fix: str = "") -> Problem:
+        return Problem(self.place, f"{self.tag}: {cause}", "warning", fix)
 
     def _value(self, name: str, expected: type[T]) -> T:
         value = self.values[name]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, quoted, suggestion
+from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, listed, nearest, quoted
 from morpheus_ray.morpheusml.document import Node
 
 
@@ -14,14 +14,16 @@ def override(root: Node, overrides: Mapping[str, str], diagnostics: Diagnostics)
         try:
             (_set_attribute if "@" in name else _set_symbol)(root, name.strip(), value.strip())
         except Invalid as error:
-            diagnostics.error(root.line, f"cannot set {quoted(name)}: {error}")
+            diagnostics.invalid(root.line, f"cannot set {quoted(name)}", error)
 
 
 def _set_attribute(root: Node, name: str, value: str) -> None:
     path, _, attribute = name.partition("@")
     nodes = root.find_all(path)
     if not nodes:
-        raise Invalid(f"the model has no element at {quoted(path)}")
+        raise Invalid(
+            f"the model has no element at {quoted(path)}", "give the tags from the root, as in Time/StopTime/@value"
+        )
     for node in nodes:
         node.attributes[attribute] = value
         node.overridden.add(attribute)
@@ -31,11 +33,14 @@ def _set_symbol(root: Node, name: str, value: str) -> None:
     settable = [node for node in root.walk() if "symbol" in node.attributes and _has_value(node)]
     named = [node for node in settable if node.attributes["symbol"] == name]
     if not named:
-        names = (node.attributes["symbol"] for node in settable)
-        raise Invalid("no symbol of this name has a value" + suggestion(name, names, count=3))
+        names = [node.attributes["symbol"] for node in settable]
+        raise Invalid("no symbol of this name has a value", nearest(name, names, 3) or f"choose from {listed(names)}")
     named = [node for node in named if node in root.ensure("Global").children] or named
     if len(named) > 1:
-        raise Invalid(f"it is declared on lines {', '.join(str(node.line) for node in named)}, and not once in Global")
+        raise Invalid(
+            f"it is declared on lines {', '.join(str(node.line) for node in named)}, and not once in Global",
+            "let these read one Constant in Global, and set that",
+        )
     named[0].attributes["value"] = value
     named[0].take("Data", "TIFFReader")
 

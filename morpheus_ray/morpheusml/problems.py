@@ -20,13 +20,14 @@ class Problem:
     place: Place
     cause: str
     severity: Literal["error", "warning"] = "error"
+    fix: str = ""
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.severity}: {self.cause}"
+        return f"{self.place}: {self.severity}: {self.cause}{'; ' if self.fix else ''}{self.fix}"
 
 
 class ModelError(Exception):
-    """A model cannot be loaded or run. The message has one `file:line: error: cause` line per problem."""
+    """A model cannot be loaded or run. The message has one `file:line: error: cause; fix` line per problem."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, quoted, suggestion
+from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, listed, nearest, quoted
 from morpheus_ray.morpheusml.functions import CONSTANTS
 from morpheus_ray.morpheusml.model import Element, Granularity, Kind, Scope, Symbol
 from morpheus_ray.morpheusml.schema import Opens, Type
@@ -55,7 +55,9 @@ class SymbolTable:
         earlier = symbol.scope.symbols.setdefault(symbol.name, symbol)
         if earlier is not symbol:
             where = f"declared on line {earlier.element.place.line}" if earlier.element else "built in"
-            self._diagnostics.error(line, f"the symbol {quoted(symbol.name)} is already {where}")
+            self._diagnostics.error(
+                line, f"the symbol {quoted(symbol.name)} is already {where}", "rename or remove this one"
+            )
         self.symbols.append(symbol)
 
     def _add_cell_type(self, cell_type: Element) -> None:
@@ -63,9 +65,12 @@ class SymbolTable:
             return
         name, line = cell_type.string("name"), cell_type.place.line
         if len(name.split()) != 1:
-            self._diagnostics.error(line, f"CellType: the name {quoted(name)} must be one word, without spaces")
+            fix = f"write {quoted('_'.join(name.split()) or 'cells')}, here and wherever it is used"
+            self._diagnostics.error(line, f"CellType: the name {quoted(name)} must be one word, without spaces", fix)
         if (earlier := self.cell_types.setdefault(name, cell_type)) is not cell_type:
-            self._diagnostics.error(line, f"CellType: line {earlier.place.line} already uses the name {quoted(name)}")
+            self._diagnostics.error(
+                line, f"CellType: line {earlier.place.line} already uses the name {quoted(name)}", "rename one"
+            )
             return
         for part in ("id", "size"):
             symbol = Symbol(f"celltype.{name}.{part}", Kind.BUILTIN, self._global, Granularity.GLOBAL)
@@ -76,11 +81,11 @@ class SymbolTable:
         element, definition = slot.element, slot.attribute.defines
         assert definition and element.declaration
         if not slot.text:
-            self._diagnostics.error(slot.line, f"{slot.label}: the name is empty")
+            self._diagnostics.error(slot.line, f"{slot.label}: the name is empty", "give it a name")
             return
         if slot.text in CONSTANTS:
             cause = f"in expressions {quoted(slot.text)} is always the built-in {CONSTANTS[slot.text]:g}"
-            self._diagnostics.warn(slot.line, f"{slot.label}: {cause}")
+            self._diagnostics.warn(slot.line, f"{slot.label}: {cause}", "rename or remove it")
         scope = slot.inner_scope if definition.is_inner else element.scope
         if element.declaration.opens is Opens.FOR_ITSELF and scope.parent:
             scope = scope.parent
@@ -107,13 +112,15 @@ class SymbolTable:
         try:
             found = [self._cell_type(name.strip()) for name in (slot.text.split(",") if is_list else [slot.text])]
         except Invalid as error:
-            self._diagnostics.error(slot.line, f"{slot.label}: {error}")
+            self._diagnostics.invalid(slot.line, slot.label, error)
         else:
             slot.element.values[slot.attribute.name] = found if is_list else found[0]
 
     def _cell_type(self, name: str) -> Element:
         if name not in self.cell_types:
-            raise Invalid(f"there is no cell type {quoted(name)}{suggestion(name, self.cell_types)}")
+            others = f", or use one of {listed(self.cell_types)}" if self.cell_types else ""
+            fix = nearest(name, self.cell_types) or f"declare it in CellTypes{others}"
+            raise Invalid(f"there is no cell type {quoted(name)}", fix)
         return self.cell_types[name]
 
     def _add_cell_symbols(self, cell_types: list[Element]) -> None:
@@ -133,7 +140,9 @@ class SymbolTable:
                 if name in _OF_MEDIA_TOO or cell_type.values.get("class") != "medium":
                     rival = cell_type.scope.symbols.setdefault(name, builtin)
                     if rival.element:
-                        self._diagnostics.error(rival.element.place.line, f"the symbol '{name}' is already built in")
+                        self._diagnostics.error(
+                            rival.element.place.line, f"the symbol '{name}' is already built in", "rename or remove it"
+                        )
 
     def _compose(self, cell_types: list[Element]) -> None:
         for cell_type in cell_types:
@@ -148,7 +157,7 @@ class SymbolTable:
                     self.symbols.append(composite)
                 if variant.is_vector != composite.is_vector:
                     cause = f"the symbol {quoted(name)} is a vector in one scope and a scalar in another"
-                    self._diagnostics.error((variant.element or cell_type).place.line, cause)
+                    self._diagnostics.error((variant.element or cell_type).place.line, cause, "rename one of them")
                 composite.variants[cell_type] = variant
                 default = composite.default.description if composite.default else ""
                 composite.description = composite.description or variant.description or default

@@ -12,6 +12,7 @@ from morpheus_ray.morpheusml.model import Call, Number, Term
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 150
+SPLIT_UP = "compute parts of it in Equations or Intermediates of their own"
 
 NUMBER = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _TOKEN = re.compile(rf"\s*+(?:(?P<number>{NUMBER})|(?P<name>[^\W\d][\w.]*)|(?P<sign><=|>=|==|!=|&&|\|\||\*\*|\S))")
@@ -35,6 +36,9 @@ _HINTS = {
     "&": "use 'and'",
     "|": "use 'or'",
     "[": "use ( )",
+    "{": "use ( )",
+    ";": "write one expression, without ';'",
+    "#": "put remarks in an XML comment, <!-- like this -->",
 }
 
 #: Turns a name, with its arguments if it is called, into a term.
@@ -50,9 +54,9 @@ class _Token(NamedTuple):
 def parse_terms(text: str, resolve: Resolver) -> tuple[Term, ...]:
     """The comma-separated terms of an expression."""
     if len(text) > MAX_LENGTH:
-        raise Invalid(f"the expression is longer than {MAX_LENGTH:,} characters")
+        raise Invalid(f"the expression is longer than {MAX_LENGTH:,} characters", SPLIT_UP)
     if not text.strip():
-        raise Invalid("the expression is empty")
+        raise Invalid("the expression is empty", "write a number or a formula")
     return _Parser(text.strip(), resolve).whole()
 
 
@@ -80,7 +84,7 @@ class _Parser:
     def _term(self, weakest: int) -> Term:
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise Invalid(f"the expression is nested more than {MAX_DEPTH} deep")
+            raise Invalid(f"the expression is nested more than {MAX_DEPTH} deep", SPLIT_UP)
         term = self._operand()
         while (precedence := _PRECEDENCE.get(self._token.text, -1)) >= weakest:
             if precedence == _SUM:
@@ -110,7 +114,7 @@ class _Parser:
     def _operand(self) -> Term:
         if self._token.kind == "number":
             if math.isinf(value := float(self._token.text)):
-                raise Invalid(f"the number {quoted(self._token.text)} is too large")
+                raise Invalid(f"the number {quoted(self._token.text)} is too large", "stay below 1e308")
             self._advance()
             return Number(value)
         if self._token.kind == "name":
@@ -151,6 +155,9 @@ class _Parser:
 
     def _unexpected(self, expected: str) -> Invalid:
         if self._token.kind == "end":
-            return Invalid(f"expected {expected} at the end of {quoted(self._text)}")
-        hint = f"; {_HINTS[self._token.text]}" if self._token.text in _HINTS else ""
-        return Invalid(f"expected {expected} at {quoted(self._text[self._token.start :])}{hint}")
+            return Invalid(f"expected {expected} at the end of {quoted(self._text)}", f"add {expected}")
+        fix = f"put {expected} there"
+        if expected == "an operator":
+            fix = "remove it, or add its '('" if self._token.text == ")" else "to multiply, write *"
+        cause = f"expected {expected} at {quoted(self._text[self._token.start :])}"
+        return Invalid(cause, _HINTS.get(self._token.text, fix))

@@ -27,12 +27,18 @@ _UNITS = {
 def upgrade(root: Node, diagnostics: Diagnostics) -> bool:
     """Returns whether the file was written for a release after 2.2."""
     if root.tag not in ("MorpheusModel", "CellularPottsModel"):
-        raise diagnostics.fatal(root.line, f"the root element must be MorpheusModel, not {quoted(root.tag)}")
+        raise diagnostics.fatal(
+            root.line,
+            f"the root element must be MorpheusModel, not {quoted(root.tag)}",
+            'wrap the model in <MorpheusModel version="4">',
+        )
     root.tag = "MorpheusModel"
     written = root.attributes.get("version", "1")
     version = next((known for known in range(1, LATEST_VERSION + 1) if written in (f"{known}", f"{known}.0")), None)
     if version is None:
-        raise diagnostics.fatal(root.line, f"file version {quoted(written)} is not one of 1 to {LATEST_VERSION}")
+        raise diagnostics.fatal(
+            root.line, f"file version {quoted(written)} is not one of 1 to {LATEST_VERSION}", 'write version="4"'
+        )
 
     for move in (move for old, moves in MOVES_BY_VERSION.items() if version <= old for move in moves):
         _apply(move, root)
@@ -139,13 +145,19 @@ def _move_diffusion_to_its_field(root: Node, version: int, diagnostics: Diagnost
                     if not equation.find("Expression"):
                         equation.children.append(Node("Expression", equation.line, text="0"))
                     if target is None:
-                        diagnostics.error(diffusion.line, f"Diffusion: {quoted(name)} is no Field or MembraneProperty")
+                        diagnostics.error(
+                            diffusion.line,
+                            f"Diffusion: {quoted(name)} is no Field or MembraneProperty",
+                            "declare it as one, or remove the Diffusion",
+                        )
                         continue
                     diffusion.attributes.setdefault("rate", diffusion.text or "0")
                     diffusion.text, diffusion.origin = "", equation
                     for earlier in target.take("Diffusion"):
                         if earlier.attributes.get("rate", "0").strip("0."):
-                            diagnostics.error(diffusion.line, f"Diffusion: line {earlier.line} also gives a rate")
+                            diagnostics.error(
+                                diffusion.line, f"Diffusion: line {earlier.line} also gives a rate", "keep only one"
+                            )
                     target.children.append(diffusion)
                 if version >= 5 and target:  # from this version on, the system's clock also drives diffusion
                     for diffusion in target.find_all("Diffusion"):

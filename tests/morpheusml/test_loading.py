@@ -83,7 +83,7 @@ def test_all_problems_are_reported_in_order_of_line():
         "model.xml:8: error: VolumeConstraint/@target: there is no symbol 'stp'; did you mean 'stop'?",
         "model.xml:9: error: SurfaceConstraint/@mode: 'aspericity' is not one of 'surface', 'aspherity'; "
         "did you mean 'aspherity'?",
-        "model.xml:9: error: SurfaceConstraint needs the attribute 'strength'",
+        "model.xml:9: error: SurfaceConstraint needs the attribute 'strength'; add strength=\"EXPRESSION\"",
         "model.xml:10: error: CellType cannot hold 'Field'; it belongs in Global or Plot",
     ]
 
@@ -104,8 +104,9 @@ def test_what_morpheus_ignores_is_a_warning():
         <Field symbol="w"/></Disabled> --><!-- a remark -->""")
     assert [str(warning) for warning in model.warnings] == [
         "model.xml:6: warning: Diffusion has no attribute 'rte', so it is ignored; did you mean 'rate'?",
-        "model.xml:7: warning: Field has no child 'Decay', so it is ignored",
-        "model.xml:8: warning: this part is disabled and is left out",
+        "model.xml:7: warning: Field has no child 'Decay', so it is ignored; "
+        "remove it, or use one of 'Diffusion', 'BoundaryValue', 'TIFFReader', 'Data'",
+        "model.xml:8: warning: this part is disabled and is left out; enable it, or delete it",
     ]
 
 
