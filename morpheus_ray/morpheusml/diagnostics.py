@@ -61,6 +61,12 @@ class Diagnostics:
                 cause, fix = "further warnings are not shown", "mend those above to see them"
             self._warnings[Problem(self.place(line), cause, "warning", fix)] = None
 
+    def finish(self) -> list[Problem]:
+        """The warnings of a sound model. They follow the errors of an unsound one, as they often explain them."""
+        if self._errors:
+            raise ModelError(*self.errors, *self.warnings)
+        return self.warnings
+
 
 def _by_line(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(problems, key=lambda problem: problem.place.line)
