@@ -1,7 +1,11 @@
 """The command line: parsing and display, no logic."""
 
+import os
+
 
 def main() -> None:
+    # Nothing here needs BLAS, whose threads would spin for longer than many simulations take.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from morpheus_ray.cli.app import app
 
     app()

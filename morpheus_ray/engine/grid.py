@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from morpheus_ray.engine.kernels.diffusion import Runs
+from morpheus_ray.engine.kernels.diffusion import BLOCK
 from morpheus_ray.engine.kernels.tissue import Stencil
 from morpheus_ray.engine.lattice import FACES, Lattice
 from morpheus_ray.engine.native.values import Num
@@ -16,6 +17,15 @@ from morpheus_ray.engine.native.values import Num
 Indices = NDArray[np.int64]
 WALLS = (*FACES, "domain")
 NO_WALL = -1
+ROW_MULTIPLE = 8  # values in a cache line; wide rows start on one, which speeds up diffusion
+
+
+class Runs(NamedTuple):
+    """The sites that take part, as stretches along x."""
+
+    start: Indices
+    length: Indices
+    total: int
 
 
 class Grid:
@@ -23,9 +33,10 @@ class Grid:
         self.lattice = lattice
         self.padding = np.array([reach * (axis < lattice.dimensions) for axis in range(3)])
         self.extent = [int(n) for n in lattice.size + 2 * self.padding]
+        self.extent[0] += -self.extent[0] % ROW_MULTIPLE if self.extent[0] > 6 * ROW_MULTIPLE else 0
         self.strides = 1, self.extent[0], self.extent[0] * self.extent[1]
         self.origin = int(self.padding @ self.strides)
-        self.length = self.extent[0] * self.extent[1] * self.extent[2]
+        self.length = math.prod(self.extent) + BLOCK  # whole blocks and rows are read, past the last site
 
     def sites(self, positions: Indices) -> Indices:
         return self.origin + positions @ self.strides
@@ -40,7 +51,7 @@ class Grid:
     def unpadded(self, array: NDArray[Any]) -> NDArray[Any]:
         """A view of a value per site, shaped `[z, y, x]`."""
         window = [slice(pad, pad + size) for pad, size in zip(self.padding, self.lattice.size, strict=True)]
-        return array.reshape(self.extent[::-1])[tuple(window[::-1])]
+        return array[:-BLOCK].reshape(self.extent[::-1])[tuple(window[::-1])]
 
     def stencil(self, steps: Indices) -> Stencil:
         """Without the steps that lead around a narrow periodic lattice and back to the start."""
@@ -57,11 +68,11 @@ class Grid:
     def runs(self) -> Runs:
         ends = np.flatnonzero(self.inside[1:] != self.inside[:-1]) + 1
         start, length = ends[::2].copy(), ends[1::2] - ends[::2]
-        return Runs(start, length, len(start), int(length.max()))
+        return Runs(start, length, len(start))
 
     @cached_property
     def outside(self) -> Indices:
-        return np.flatnonzero(~self.inside)
+        return np.flatnonzero(~self.inside[:-BLOCK])
 
     def mirrored(self, sites: Indices) -> Indices:
         return self.sites(self.lattice.wrap(self.positions(sites)))

@@ -8,6 +8,7 @@ from morpheus_ray.engine.launch import Launch
 from morpheus_ray.morpheusml.diagnostics import Diagnostics
 from morpheus_ray.morpheusml.document import MAX_BYTES, Node, read_document
 from morpheus_ray.morpheusml.overrides import override
+from morpheus_ray.morpheusml.problems import ModelError
 
 
 def as_written(launch: Launch, diagnostics: Diagnostics) -> Node:
@@ -21,7 +22,8 @@ def as_launched(launch: Launch) -> Node:
     override(root, launch.overrides, diagnostics)
     if launch.seed is not None:
         root.ensure("Time/RandomSeed").attributes["value"] = str(launch.seed)
-    diagnostics.finish()
+    if diagnostics.errors:
+        raise ModelError(*diagnostics.errors)
     return root
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,7 @@ def make_processes(world: World) -> list[Process]:
 class Scheduler:
     def __init__(self, world: World, outputs: Sequence[Timed]) -> None:
         self.world = world
+        self._bits = {output: 2 << n % 62 for n, output in enumerate(outputs)}
         made = make_processes(world)
         timing.settle_steps([*made, *outputs])
         flowing = sorted((each for each in made if each.role.is_flowing), key=lambda each: each.role.value)
@@ -69,7 +70,7 @@ class Scheduler:
         self.processes: list[Process] = [*flowing, *pausing, *stops]
         span = world.stop_time - world.start_time
         for process in self.processes:
-            if span / process.step > limits.MOST_STEPS:
+            if not span < limits.MOST_STEPS * process.step:
                 raise process.element.error(f"a step of {process.step:g} would take over {limits.MOST_STEPS:.0e} steps")
             process.allocate()
         self.tolerance = 1e-3 * min(span or 1.0, *(each.step for each in [*made, *outputs]), UNSET)
@@ -87,8 +88,12 @@ class Scheduler:
         self._advance = Bound(kernels.advance, world.clock, self.schedule)
 
     def _emit(self, process: Process, emit: Callable[[Focus], None]) -> Code:
-        code = self.program.function(1)
-        emit(Focus(self.world, code, (code.load(self.world.clock.counters, kernels.KEY),)))
+        code = body = self.program.function(1)
+        is_shared = process.is_by_site and self.world.team.size > 1
+        if is_shared:
+            self.world.team.emit_call(code, body := self.program.function(1))
+        key = body.load(self.world.clock.counters, kernels.KEY)
+        emit(Focus(self.world, body, (key,), thread=body.parameters[0] if is_shared else None))
         if self.program.size > limits.MOST_INSTRUCTIONS:
             raise process.element.error(f"the model compiles to more than {limits.MOST_INSTRUCTIONS:,} instructions")
         return code
@@ -123,6 +128,10 @@ class Scheduler:
             last_run=per_process("last run", np.int64),
             prepare=np.array(prepare, np.int64),
             execute=np.array(execute, np.int64),
+            needed_by=np.array(
+                [self._mask(timing.downstream(each, [*idle, *self._bits])) for each in processes], np.int64
+            )
+            | kernels.ALL_OUTPUTS,
             sources=np.array([n for each in sources for n in each], np.int64),
             sources_start=np.cumsum([0, *map(len, sources)]),
             order=np.array([processes.index(each) for each in order], np.int64),
@@ -132,15 +141,19 @@ class Scheduler:
         )
 
     def start(self) -> None:
-        self._check(self._pause(True, True))
+        self._check(self._pause(kernels.ALL_OUTPUTS, True))
 
-    def advance(self, horizon: float, until: float, rounds: int) -> bool:
+    def _mask(self, outputs: Iterable[Timed]) -> int:
+        """An output that was added later may read anything."""
+        return sum({self._bits.get(each, kernels.ALL_OUTPUTS) for each in outputs if each.role is Role.OUTPUT})
+
+    def advance(self, horizon: float, due: Iterable[Timed], until: float, rounds: int) -> bool:
         """Whether the simulation goes on."""
-        return self._check(self._advance(horizon, until, rounds))
+        return self._check(self._advance(horizon, self._mask(due), until, rounds))
 
     def finish(self) -> None:
         """Brings the reporters up to date for the last output."""
-        self._check(self._pause(True, False))
+        self._check(self._pause(kernels.ALL_OUTPUTS, False))
 
     def _check(self, status: int) -> bool:
         if status > 0:

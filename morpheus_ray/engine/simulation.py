@@ -56,7 +56,7 @@ class Simulation:
     def __init__(self, model: Model, seed: int, threads: int = 1) -> None:
         checkpoint = model.root.find("Global/Checkpoint")
         self.seed, self.first_seed = seed, checkpoint.integer("seed") if checkpoint else seed
-        self.world = world = World(model, self.first_seed)
+        self.world = world = World(model, self.first_seed, threads)
         populate(world)
         self.outputs = [OutputTimes(world, element) for element in model.root.child("Analysis").children]
         self.scheduler = Scheduler(world, self.outputs)
@@ -79,7 +79,7 @@ class Simulation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Ends the helper threads, if there are any."""
+        self.world.team.close()
 
     @property
     def time(self) -> float:
@@ -111,14 +111,15 @@ class Simulation:
             horizon = min([stop, *times.values()])
             horizon = stop if horizon >= stop - scheduler.tolerance else horizon
             until, began = next_look(), time.perf_counter()
-            goes_on = scheduler.advance(horizon, until, rounds)
+            due = [each for each in self.outputs if horizon == stop or times[each] <= horizon + scheduler.tolerance]
+            goes_on = scheduler.advance(horizon, due, until, rounds)
             is_quick, now = time.perf_counter() - began < SECONDS_IN_KERNEL, self.time
             rounds = min(2 * rounds, 2**16) if is_quick else max(1, rounds // 4)
-            if not goes_on and now < horizon:
+            if not goes_on and now < stop:
                 scheduler.finish()
-            if now >= stop or not goes_on:
                 yield [each.element for each in self.outputs]
-            elif now >= min(horizon, until - scheduler.tolerance):
-                due = [each for each in self.outputs if now == horizon and times[each] <= now + scheduler.tolerance]
+            elif now == horizon:
                 times |= {each: each.next_after(now + scheduler.tolerance) for each in due}
                 yield [each.element for each in due]
+            elif now >= until - scheduler.tolerance:
+                yield []

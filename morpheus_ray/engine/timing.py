@@ -75,3 +75,14 @@ def serving_only_outputs(processes: Sequence[Timed], candidates: set[T]) -> set[
         if not (busy := {each for each in idle if each.writes & needed}):
             return idle
         idle -= busy
+
+
+def downstream(process: Timed, among: Sequence[Timed]) -> set[Timed]:
+    """Those that read what it writes, directly or through each other."""
+    found, pending = set(), [process]
+    while pending:
+        written = pending.pop().writes
+        readers = {each for each in among if each not in found and each.reads & written}
+        found |= readers
+        pending += readers
+    return found

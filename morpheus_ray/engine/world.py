@@ -19,9 +19,13 @@ from morpheus_ray.engine.kernels.samples import Samples
 from morpheus_ray.engine.kernels.schedule import NOW, SEED, Clock
 from morpheus_ray.engine.kernels.tissue import Tissue
 from morpheus_ray.engine.native.signature import F64
+from morpheus_ray.engine.native.team import Team
 from morpheus_ray.engine.setup import allocation, initial_values, space
 from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind, Model, Symbol
 from morpheus_ray.morpheusml.problems import Problem
+
+CACHE_LINE = 64
+LEAST_SITES_PER_THREAD = 2**17  # below this, handing out the work takes longer than doing it
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class CellArray:
 
 
 class World:
-    def __init__(self, model: Model, seed: int) -> None:
+    def __init__(self, model: Model, seed: int, threads: int = 1) -> None:
         self.model = model
         self.warnings: list[Problem] = []
         self.state: dict[str, NDArray[Any]] = {}
@@ -53,6 +57,7 @@ class World:
         self.lattice = space.confined_lattice(self)
         self.neighborhoods: space.Neighborhoods = space.neighborhoods(self)
         self.grid = Grid(self.lattice, self.neighborhoods.reach)
+        self.team = Team(max(1, min(threads, self.grid.length // LEAST_SITES_PER_THREAD)))
         self.stop_time = self.number(model.root.child("Time/StopTime"), "value", least=self.start_time)
 
     @cached_property
@@ -133,8 +138,14 @@ class World:
     def allocate(self, name: str, length: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """Zeros that are part of the state. Pages that are never written cost no memory."""
         assert name not in self.state, name
-        self.state[name] = np.zeros(length, dtype)
+        self.state[name] = self.scratch(length, dtype)
         return self.state[name]
+
+    @staticmethod
+    def scratch(length: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+        """Zeros that start on a cache line."""
+        room = np.zeros(length + CACHE_LINE, dtype)
+        return room[-room.ctypes.data % CACHE_LINE // room.itemsize :][:length]
 
     def length_of(self, granularity: Granularity) -> int:
         if granularity in (Granularity.CELL, Granularity.MEMBRANE):

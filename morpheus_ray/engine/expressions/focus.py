@@ -43,6 +43,7 @@ class Focus:
     bindings: dict[Symbol, Vector] = field(default_factory=dict)  # values that stand in for stored ones
     equations: Mapping[Symbol, Element] = field(default_factory=dict)  # evaluated anew instead of being read
     sides: Mapping[str, Focus] = field(default_factory=dict)
+    thread: Num = None  # if loops over the lattice are to cover only this thread's share
 
     def but(self, **changes: Any) -> Focus:
         return replace(self, **changes)
@@ -84,7 +85,7 @@ class Focus:
         first, *others = (key if isinstance(key, Value) else np.asarray(key).astype(np.uint64) for key in self.keys)
         for key in others:
             first = mix(first, key)
-        return mix(first, np.uint64(next(self.code.program.serial if self.code else self.world.draws)))
+        return mix(first, np.uint64(next(self.code.program.draws if self.code else self.world.draws)))
 
     def uniform(self) -> Num:
         return to_unit(self.random_bits())
@@ -160,7 +161,11 @@ class Focus:
         return self.cell if granularity is Granularity.CELL else 0
 
     def assign(self, symbol: Symbol, values: Vector) -> None:
-        index = self.index(symbol.granularity)
+        try:
+            index = self.index(symbol.granularity)
+        except Unavailable as reason:
+            assert symbol.element
+            raise symbol.element.error(f"'{symbol.name}' {reason}, but is assigned a value for the whole") from None
         if history := self.world.history(symbol):
             history.record(self, index, self.now, values[0])
             return

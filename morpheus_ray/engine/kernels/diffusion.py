@@ -1,20 +1,10 @@
-"""Explicit diffusion on the lattice, in place."""
+"""Explicit diffusion on the lattice, in place and in blocks whose fixed length suits vector instructions."""
 
-import math
 from typing import NamedTuple
 
-from morpheus_ray.engine.native.signature import F64, I64, entry
+from morpheus_ray.engine.native.signature import F64, I64, U8, entry
 
-LARGEST_OUTFLOW = 0.75  # the share of its content that a site may give away in one step
-
-
-class Runs(NamedTuple):
-    """The sites that take part, as stretches along x."""
-
-    start: I64
-    length: I64
-    total: int
-    longest: int
+BLOCK = 256
 
 
 class Edges(NamedTuple):
@@ -29,55 +19,75 @@ class Edges(NamedTuple):
 
 
 class Diffusion(NamedTuple):
+    """A block's new values wait in `pending` for `lag` blocks, until no site needs the old ones.
+
+    The blocks form bands, one for each thread. The first and last `lag` blocks of a band wait for all bands.
+    """
+
     field: F64
-    runs: Runs
-    edges: Edges
+    inside: U8
+    starts: I64  # of the blocks that have sites inside
+    blocks: int
+    bands: int
+    lag: int
+    pending: F64  # for each band, room for its first `lag` blocks and a ring of `lag + 1`
     axes: int  # the neighbours lie at plus and minus 1, `second` and `third`
     second: int
     third: int
-    pending: F64  # new values wait here for `lag` runs, until no site needs the old ones
-    lag: int
 
 
-def diffuse_run(d: Diffusion, start: int, length: int, out: int, share: float) -> None:
+def diffuse_block(d: Diffusion, start: int, out: int, share: float) -> None:
     u, new, second, third = d.field, d.pending, d.second, d.third
     kept = 1.0 - 2 * d.axes * share
     if d.axes == 1:
-        for i in range(length):
+        for i in range(BLOCK):
             s = start + i
             new[out + i] = kept * u[s] + share * (u[s - 1] + u[s + 1])
     elif d.axes == 2:
-        for i in range(length):
+        for i in range(BLOCK):
             s = start + i
             new[out + i] = kept * u[s] + share * ((u[s - 1] + u[s + 1]) + (u[s - second] + u[s + second]))
     else:
-        for i in range(length):
+        for i in range(BLOCK):
             s = start + i
             around = (u[s - 1] + u[s + 1]) + (u[s - second] + u[s + second]) + (u[s - third] + u[s + third])
             new[out + i] = kept * u[s] + share * around
 
 
-def diffuse_once(d: Diffusion, share: float, inflow: float) -> None:
-    u, runs, edges = d.field, d.runs, d.edges
-    for n in range(edges.total):
-        beyond = u[edges.beyond[n]]
-        edges.change[n] = share * (u[edges.stand_in[n]] - beyond) + inflow * edges.influx[n] * beyond
-    out = 0
-    for run in range(runs.total + d.lag):
-        if run < runs.total:
-            diffuse_run(d, runs.start[run], runs.length[run], out, share)
-        out = 0 if out == d.lag * runs.longest else out + runs.longest
-        if run >= d.lag:
-            start = runs.start[run - d.lag]
-            for i in range(runs.length[run - d.lag]):
-                u[start + i] = d.pending[out + i]
-    for n in range(edges.total):
-        u[edges.site[n]] += edges.change[n]
+def waiting_place(d: Diffusion, band: int, n: int) -> int:
+    return (band * (2 * d.lag + 1) + (n if n < d.lag else d.lag + n % (d.lag + 1))) * BLOCK
+
+
+def write_back(d: Diffusion, start: int, out: int) -> None:
+    for i in range(BLOCK):
+        if d.inside[start + i]:
+            d.field[start + i] = d.pending[out + i]
 
 
 @entry
-def diffuse(d: Diffusion, share: float, duration: float) -> None:
-    """Each site gives `share` of its content to each neighbour, in as many steps as stability needs."""
-    steps = max(1, math.ceil(2 * d.axes * share / LARGEST_OUTFLOW - 0.01))
-    for _ in range(steps):
-        diffuse_once(d, share / steps, duration / steps)
+def begin_step(field: F64, edges: Edges, share: float, duration: float) -> None:
+    for n in range(edges.total):
+        beyond = field[edges.beyond[n]]
+        edges.change[n] = share * (field[edges.stand_in[n]] - beyond) + duration * edges.influx[n] * beyond
+
+
+@entry
+def diffuse_band(d: Diffusion, band: int, share: float) -> None:
+    """Each site gives `share` of its content to each neighbour."""
+    first = d.blocks * band // d.bands
+    for n in range(d.blocks * (band + 1) // d.bands - first):
+        diffuse_block(d, d.starts[first + n], waiting_place(d, band, n), share)
+        if n >= 2 * d.lag:
+            write_back(d, d.starts[first + n - d.lag], waiting_place(d, band, n - d.lag))
+
+
+@entry
+def end_step(d: Diffusion, edges: Edges) -> None:
+    for band in range(d.bands):
+        first = d.blocks * band // d.bands
+        count = d.blocks * (band + 1) // d.bands - first
+        for n in range(count):
+            if n < d.lag or n >= count - d.lag:
+                write_back(d, d.starts[first + n], waiting_place(d, band, n))
+    for n in range(edges.total):
+        d.field[edges.site[n]] += edges.change[n]

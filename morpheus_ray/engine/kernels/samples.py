@@ -15,7 +15,7 @@ class Samples(NamedTuple):
     node: I32  # on the membrane
     weight: F64
     value: F64  # three each
-    listed: I32  # by slot, its index here plus one; all zero between calls
+    listed: I32  # by slot; all zero between calls
     seen: U8  # by site; all zero between calls
     table: I32  # a hash table, twice as long as the list can be
 
@@ -23,20 +23,20 @@ class Samples(NamedTuple):
 @entry
 def list_contacts(tissue: Tissue, stencil: Stencil, samples: Samples, slot: int) -> int:
     """The cells and media that a cell touches, weighted by the number of neighbouring pairs of sites."""
-    sites, count = tissue.sites, 0
+    sites, tally, count = tissue.sites, samples.listed, 0
     site = tissue.cells.body[slot * BODY + FIRST_SITE]
+    tally[slot] = 1
     while site != NOWHERE:
         for k in range(stencil.length):
             other = sites.owner[site + stencil.offsets[k]]
-            if other != slot:
-                if samples.listed[other] == 0:
-                    samples.slot[count], samples.weight[count] = other, 0.0
-                    count += 1
-                    samples.listed[other] = count
-                samples.weight[samples.listed[other] - 1] += 1.0
-        site = sites.following[site]
+            if tally[other] == 0:
+                samples.slot[count] = other
+                count += 1
+            tally[other] += 1
+        site, tally[slot] = sites.following[site], 1
+    tally[slot] = 0
     for n in range(count):
-        samples.listed[samples.slot[n]] = 0
+        samples.weight[n], tally[samples.slot[n]] = tally[samples.slot[n]], 0
     return count
 
 

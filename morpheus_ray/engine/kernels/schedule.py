@@ -17,7 +17,8 @@ PUNCTUAL = 1  # at its own times, at which everything else pauses
 PERIODIC = 2  # at the first pause after each of its times
 ALWAYS = 3  # at every pause
 ON_CHANGE = 4  # at every pause, if one of its sources has run since it did
-FOR_OUTPUT = 5  # only when an output is due
+FOR_OUTPUT = 5  # only when an output that needs it is due
+ALL_OUTPUTS = 1  # as a mask of the outputs that are due; each has a higher bit of its own
 
 
 class Clock(NamedTuple):
@@ -38,6 +39,7 @@ class Schedule(NamedTuple):
     last_run: I64
     prepare: I64  # addresses; 0 for none
     execute: I64
+    needed_by: I64  # a mask of outputs
     sources: I64
     sources_start: I64
     order: I64  # of the processes that run during a pause; one may stand twice
@@ -88,7 +90,7 @@ def flow(clock: Clock, s: Schedule, horizon: float) -> int:
 
 
 @entry
-def pause(clock: Clock, s: Schedule, is_output_due: int, is_start: int) -> int:
+def pause(clock: Clock, s: Schedule, due_outputs: int, is_start: int) -> int:
     """Runs what happens in an instant."""
     now = clock.times[NOW] + s.tolerance
     for n in range(s.in_order):
@@ -96,8 +98,10 @@ def pause(clock: Clock, s: Schedule, is_output_due: int, is_start: int) -> int:
         cadence = s.cadence[process]
         if cadence <= PERIODIC:
             is_due = s.due[process] <= now
+        elif cadence == FOR_OUTPUT:
+            is_due = due_outputs & s.needed_by[process] != 0
         else:
-            is_due = cadence == ALWAYS or (has_news(s, process) if cadence == ON_CHANGE else is_output_due != 0)
+            is_due = cadence == ALWAYS or has_news(s, process)
         status = run(clock, s, process, s.execute[process]) if is_due or is_start else 0
         if status:
             return status
@@ -108,7 +112,7 @@ def pause(clock: Clock, s: Schedule, is_output_due: int, is_start: int) -> int:
 
 
 @entry
-def advance(clock: Clock, s: Schedule, horizon: float, until: float, rounds: int) -> int:
+def advance(clock: Clock, s: Schedule, horizon: float, due_outputs: int, until: float, rounds: int) -> int:
     """Runs until the next output at `horizon`, or the first pause after `until`, or for `rounds` pauses."""
     for _ in range(rounds):
         status = flow(clock, s, horizon)
@@ -121,7 +125,7 @@ def advance(clock: Clock, s: Schedule, horizon: float, until: float, rounds: int
             if s.cadence[s.order[n]] == PUNCTUAL:
                 now = min(now, s.due[s.order[n]])
         clock.times[NOW] = now = horizon if now >= horizon - s.tolerance else now
-        status = pause(clock, s, now == horizon, False)
+        status = pause(clock, s, due_outputs if now == horizon else 0, False)
         if status or now == horizon or now >= until - s.tolerance:
             return status
     return 0

@@ -45,8 +45,9 @@ class Border(NamedTuple):
     stencil: Stencil
     rivals: U8  # by site, how many neighbours have another owner
     members: I32
-    rank: I32  # by site, its index in `members`
+    rank: I32  # by site, its index in `members` plus one; 0 if it is none
     totals: I64
+    changed: I64  # room for a site and its neighbours
 
 
 class Cells(NamedTuple):
@@ -99,25 +100,20 @@ def add_to_body(body: I64, slot: int, sign: int, x: int, y: int, z: int, exposed
     body[row + SUM_ZZ] += sign * z * z
 
 
-def add_rivals(border: Border, site: int, change: int) -> None:
-    before = border.rivals[site]
-    after = before + change
-    border.rivals[site] = after
-    if (before == 0) != (after == 0):
-        length = border.totals[BORDER_SITES]
-        if before == 0:
-            border.members[length] = site
-            border.rank[site] = length
-            border.totals[BORDER_SITES] = length + 1
-        else:
-            last = border.members[length - 1]
-            border.members[border.rank[site]] = last
-            border.rank[last] = border.rank[site]
-            border.totals[BORDER_SITES] = length - 1
+def update_membership(border: Border, site: int) -> None:
+    length, rank = border.totals[BORDER_SITES], border.rank[site]
+    if border.rivals[site] and not rank:
+        border.members[length], border.rank[site] = site, length + 1
+        border.totals[BORDER_SITES] = length + 1
+    elif rank and not border.rivals[site]:
+        last = border.members[length - 1]
+        border.members[rank - 1], border.rank[last] = last, rank
+        border.rank[site], border.totals[BORDER_SITES] = 0, length - 1
 
 
 def update_border(sites: Sites, border: Border, site: int, old: int, new: int) -> None:
-    total = 0
+    """The few sites that join or leave are noted first, which keeps unpredictable branches out of the long loop."""
+    total, noted = 0, 0
     for k in range(border.stencil.length):
         neighbor = site + border.stencil.offsets[k]
         other = sites.owner[neighbor]
@@ -129,9 +125,15 @@ def update_border(sites: Sites, border: Border, site: int, old: int, new: int) -
                 continue
             neighbor = sites.home[neighbor]
         total += change
-        add_rivals(border, neighbor, change)
-    add_rivals(border, site, total)
+        before = border.rivals[neighbor]
+        border.rivals[neighbor] = before + change
+        border.changed[noted] = neighbor
+        noted += 2 * before + change == 1  # from 0 to 1, or from 1 to 0
+    border.rivals[site] += total
     border.totals[BORDER_PAIRS] += total
+    update_membership(border, site)
+    for n in range(noted):
+        update_membership(border, border.changed[n])
 
 
 def transfer(tissue: Tissue, site: int, new: int, x: int, y: int, z: int, like_old: int, like_new: int) -> None:
@@ -185,5 +187,6 @@ def find_border(sites: Sites, border: Border, length: int) -> None:
             for k in range(border.stencil.length):
                 neighbor = site + border.stencil.offsets[k]
                 if sites.terrain[neighbor] == OPEN_WALL and sites.owner[neighbor] != sites.owner[site]:
-                    add_rivals(border, site, 1)
+                    border.rivals[site] += 1
                     border.totals[BORDER_PAIRS] += 1
+            update_membership(border, site)

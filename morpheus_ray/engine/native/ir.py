@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from morpheus_ray.engine.native import checks_bounds
 from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.native.jit import Library, object_code
-from morpheus_ray.engine.native.signature import IR_TYPES
+from morpheus_ray.engine.native.signature import I32, IR_TYPES
 from morpheus_ray.engine.native.values import Num, Value, kind_of, negate, operand
 
 ITEM_TYPES = {"float64": "double", "int64": "i64", "int32": "i32", "uint8": "i8"}
@@ -29,8 +30,9 @@ class Program:
     def __init__(self) -> None:
         self.functions: list[Code] = []
         self.externals: dict[str, str] = {}
-        self.faults: list[Callable[[], Exception]] = []
+        self.faults: list[Callable[[], BaseException]] = []
         self.serial = count(1)
+        self.draws = count()
         self._aliases: dict[int, int] = {}
         self._keep_alive: list[Any] = []
 
@@ -92,7 +94,7 @@ class Code:
         self.allocations: list[str] = []
         self.lines: list[str] = []
 
-    @property
+    @cached_property
     def address(self) -> int:
         return self.program.library.address(self.name)
 
@@ -107,7 +109,7 @@ class Code:
         return Value(self, kind, name)
 
     def _call_external(self, kind: str, name: str, *arguments: str) -> Value:
-        kinds = ", ".join(argument.split()[0] for argument in arguments)
+        kinds = ", ".join(argument.rpartition(" ")[0] for argument in arguments)
         purity = "" if kind == "void" else "memory(none) willreturn"
         self.program.externals[name] = f"declare {kind} @{name}({kinds}) nounwind {purity}"
         return self.emit(kind, f"call {kind} @{name}({', '.join(arguments)})")
@@ -145,6 +147,32 @@ class Code:
         if item in ("i32", "i8"):
             spelled = self.emit(item, f"trunc i64 {spelled} to {item}").name
         self.lines.append(f"store {item} {spelled}, ptr {self._element(array, index)}, {self.program.alias_tag(array)}")
+
+    def count_equal(self, array: I32, center: Num, offsets: list[int], wanted: list[Num]) -> list[Num]:
+        """How often each wanted value stands at the offsets. Reads whole rows at once, so it may read past them."""
+        lanes = 4 if all(offset + 4 not in offsets for offset in offsets) else 8
+        starts: list[int] = []
+        for offset in sorted(offsets):
+            starts += [offset] if not starts or offset >= starts[-1] + lanes else []
+        kind, rows = f"<{lanes} x i32>", []
+        for start in starts:
+            self._element(array, center + (start + lanes - 1))
+            pointer = self._element(array, center + start)
+            rows.append(self.emit(kind, f"load {kind}, ptr {pointer}, align 4, {self.program.alias_tag(array)}").name)
+        counts = []
+        for value in wanted:
+            narrow = self.emit("i32", f"trunc i64 {operand(value, 'i64')} to i32").name
+            first = self.emit(kind, f"insertelement {kind} poison, i32 {narrow}, i32 0").name
+            spread = self.emit(kind, f"shufflevector {kind} {first}, {kind} poison, {kind} zeroinitializer").name
+            total = "zeroinitializer"
+            for start, row in zip(starts, rows, strict=True):
+                weights = ", ".join(f"i32 {offsets.count(start + lane)}" for lane in range(lanes))
+                equal = self.emit("mask", f"icmp eq {kind} {row}, {spread}").name
+                found = self.emit(kind, f"select <{lanes} x i1> {equal}, {kind} <{weights}>, {kind} zeroinitializer")
+                total = self.emit(kind, f"add {kind} {total}, {found.name}").name
+            summed = self._call_external("i32", f"llvm.vector.reduce.add.v{lanes}i32", f"{kind} {total}")
+            counts.append(self.emit("i64", f"zext i32 {summed.name} to i64"))
+        return counts
 
     def _element(self, array: NDArray[Any], index: Num) -> str:
         if checks_bounds():
@@ -192,7 +220,7 @@ class Code:
         with self.when(condition):
             self.finish(value)
 
-    def fail_if(self, condition: Num, explain: Callable[[], Exception]) -> None:
+    def fail_if(self, condition: Num, explain: Callable[[], BaseException]) -> None:
         """Returns the fault's number, counted from 1. Python then calls `explain` for the error to raise."""
         self.program.faults.append(explain)
         self.finish_if(condition, len(self.program.faults))

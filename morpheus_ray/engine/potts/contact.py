@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from functools import reduce
-
 import numpy as np
 
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.native.ir import Code
-from morpheus_ray.engine.native.values import Num, Value, apply, minimum, where
+from morpheus_ray.engine.native.values import Num, apply, minimum, where
 from morpheus_ray.engine.potts.copy import Copy
 from morpheus_ray.engine.processes.loops import code_of
 from morpheus_ray.engine.world import World
@@ -36,19 +34,30 @@ class Contacts:
             value = 0.0 if (first, second) in self.individual else both.scalar(contact, "value")
             code.store(self.table, first * self.types + second, value)
 
-    def energy(self, copy: Copy, owners: list[Num], like_old: Num, like_new: Num) -> Num:
-        """`owners` are those in the contact stencil, and `like_*` count the two cells among them."""
-        whole, kind = copy.whole, self.world.tissue.cells.kind
+    def energy(self, copy: Copy) -> Num:
+        """Most copies have only their own two cells around them, and then the counts of those are enough."""
+        whole, code, stencil = (
+            copy.whole,
+            code_of(copy.whole),
+            self.world.grid.stencil(self.world.neighborhoods.contact),
+        )
+        like_old, like_new = copy.count_own(self.world.neighborhoods.contact)
         old_kind, new_kind = copy.at_site.kind, copy.at_source.kind
 
         def tabulated(first: Num, second: Num) -> Num:
             return whole.load(self.table, first * self.types + second)
 
-        kinds = [whole.load(kind, owner) for owner in owners]
-        with_itself = like_old * tabulated(old_kind, old_kind) - like_new * tabulated(new_kind, new_kind)
-        total = reduce(
-            Value.add_in_any_order, (tabulated(new_kind, k) - tabulated(old_kind, k) for k in kinds), with_itself
-        )
+        sums = code.variable(tabulated(new_kind, old_kind) * (like_old - like_new))
+        with code.when(like_old + like_new < stencil.length):
+            kinds = [
+                whole.load(self.world.tissue.cells.kind, owner) for owner in copy.owners(stencil.steps.reshape(-1, 3))
+            ]
+            terms = [tabulated(new_kind, kind) - tabulated(old_kind, kind) for kind in kinds]
+            terms.append(like_old * tabulated(old_kind, old_kind) - like_new * tabulated(new_kind, new_kind))
+            while len(terms) > 1:  # as a tree, so that the additions overlap
+                terms = [*terms[2:], terms[0] + terms[1]]
+            sums.value = terms[0]
+        total = sums.value
         if self.individual:
             total += self._individual_energy(copy, like_old, like_new)
         return self.factor * total

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.body import Body
@@ -33,6 +31,11 @@ class Copy:
         offsets = self.world.grid.stencil(steps).offsets
         return [self.whole.load(self.world.tissue.sites.owner, self.site + offset) for offset in offsets]
 
+    def count_own(self, steps: Indices) -> list[Num]:
+        """How many of the sites around it belong to the cell that would lose it, and to the one that would gain it."""
+        offsets, owner = self.world.grid.stencil(steps).offsets.tolist(), self.world.tissue.sites.owner
+        return code_of(self.whole).count_equal(owner, self.site, offsets, [self.old, self.new])
+
     @property
     def step(self) -> Vector:
         """From the source to the site, in lattice coordinates."""
@@ -42,10 +45,6 @@ class Copy:
     def sides(self, cell_type: Element, like_old: Num, like_new: Num) -> tuple[Side, Side]:
         gainer, loser = (self.whole.on_cell(slot, cell_type, self.site) for slot in (self.new, self.old))
         return Side(self, gainer, 1, like_new), Side(self, loser, -1, like_old)
-
-
-def count_equal(owners: list[Num], slot: Num) -> Num:
-    return reduce(add, [owner == slot for owner in owners], 0)
 
 
 @dataclass(frozen=True)

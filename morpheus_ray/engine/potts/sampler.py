@@ -8,14 +8,14 @@ import numpy as np
 
 from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.focus import Focus
-from morpheus_ray.engine.kernels.potts import LIKE_NEW, LIKE_OLD, monte_carlo_step
+from morpheus_ray.engine.kernels.potts import LIKE_NEW, LIKE_OLD, LOG_BOUNDS, monte_carlo_step
 from morpheus_ray.engine.kernels.schedule import KEY, NOW
 from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.native.ir import Code, Variable
 from morpheus_ray.engine.native.values import Num, negate, where
 from morpheus_ray.engine.potts import motion, shape
 from morpheus_ray.engine.potts.contact import Contacts
-from morpheus_ray.engine.potts.copy import PARAMETERS, Copy, Observer, Side, Term, count_equal
+from morpheus_ray.engine.potts.copy import PARAMETERS, Copy, Observer, Side, Term
 from morpheus_ray.engine.potts.links import MechanicalLink
 from morpheus_ray.engine.processes.loops import code_of
 from morpheus_ray.engine.processes.process import CELL_COUNT, Process, Role, topics
@@ -80,7 +80,7 @@ class Sampler(Process):
             notify = code.address_of(code_of(copy.whole))
         is_poisson = self.element.child("MonteCarloSampler").string("stepper") == "random"
         code.call(
-            Bound(monte_carlo_step, world.tissue, self._counted),
+            Bound(monte_carlo_step, world.tissue, self._counted, LOG_BOUNDS),
             energy,
             notify,
             temperature,
@@ -95,12 +95,7 @@ class Sampler(Process):
     def _energy_function(self, caller: Code) -> Code:
         """The change of energy plus the yield; infinite for a copy that is forbidden."""
         copy, neighborhoods = self._new_function(caller, float), self.world.neighborhoods
-        code, touching, around = (
-            code_of(copy.whole),
-            copy.owners(neighborhoods.contact),
-            copy.owners(neighborhoods.surface),
-        )
-        like_old, like_new = count_equal(around, copy.old), count_equal(around, copy.new)
+        code, (like_old, like_new) = code_of(copy.whole), copy.count_own(neighborhoods.surface)
         code.store(self._counted, LIKE_OLD, like_old)
         code.store(self._counted, LIKE_NEW, like_new)
         direction = {
@@ -109,8 +104,7 @@ class Sampler(Process):
             if each.role == "dir"
         }
         total = code.variable(
-            self.contacts.energy(copy, touching, count_equal(touching, copy.old), count_equal(touching, copy.new))
-            + copy.at_site.but(bindings=direction).scalar(self.kinetics, "yield")
+            self.contacts.energy(copy) + copy.at_site.but(bindings=direction).scalar(self.kinetics, "yield")
         )
         are_few = len(self.terms) <= MOST_TERMS_WITHOUT_BRANCHES
         for cell_type in self.world.model.cell_types:

@@ -43,8 +43,7 @@ class SurfaceConstraint(Term):
     def __init__(self, world: World, element: Element) -> None:
         super().__init__(world, element)
         sites = math.prod(world.lattice.size)
-        is_worth_a_table = world.lattice.dimensions == 3 and sites < MOST_TABULATED
-        self._table = self._round_surface(np.arange(sites + 2.0)) if is_worth_a_table else None
+        self._table = self._round_surface(np.arange(sites + 2.0)) if sites < MOST_TABULATED else None
 
     def _round_surface(self, volume: Num) -> Num:
         if self.world.lattice.dimensions == 3:

@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 from morpheus_ray.engine.expressions.focus import Focus
-from morpheus_ray.engine.grid import NO_WALL, WALLS
+from morpheus_ray.engine.grid import NO_WALL, ROW_MULTIPLE, WALLS, Indices
 from morpheus_ray.engine.kernels import diffusion as kernels
 from morpheus_ray.engine.kernels.membranes import diffuse_on_membrane
 from morpheus_ray.engine.kernels.schedule import DURATION
 from morpheus_ray.engine.native.cache import Bound
-from morpheus_ray.engine.native.values import Num, apply, negate
+from morpheus_ray.engine.native.signature import F64
+from morpheus_ray.engine.native.values import Num, apply, negate, to_int
 from morpheus_ray.engine.processes.loops import code_of, each_cell, each_site, within
 from morpheus_ray.engine.processes.process import TIME, Process, Role, topics
 from morpheus_ray.engine.processes.reduction import sphere_of
@@ -20,6 +21,7 @@ from morpheus_ray.engine.setup.space import wall_type
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml.model import Element, Granularity, Kind
 
+LARGEST_OUTFLOW = 0.75  # the share of its content that a site may give away in one step
 LARGEST_SHARE = 1e9  # of one step; past it, the substeps would never end
 
 
@@ -46,7 +48,7 @@ class Diffusion(Process):
             self.spreads = bool(topics(rate.reads)) or world.number(self.diffusion, "rate", least=0) > 0
             if is_field and (now := world.number(self.diffusion, "rate", least=0)) > 0:
                 neighbors = len(world.lattice.neighbors(1))
-                self.step = kernels.LARGEST_OUTFLOW * world.lattice.node_length**2 / (neighbors * now)
+                self.step = LARGEST_OUTFLOW * world.lattice.node_length**2 / (neighbors * now)
         if element.has("time-step") and (longest := world.number(element, "time-step")) > 0:
             self.step = min(self.step, longest)
 
@@ -67,9 +69,7 @@ class Diffusion(Process):
         elif self.is_well_mixed:
             self._mix(whole)
         elif self.spreads:
-            lattice = self.world.lattice
-            share = self._share(whole, lattice.node_length) * (2 * lattice.dimensions / len(lattice.neighbors(1)))
-            code.call(Bound(kernels.diffuse, self._layout()), share, whole.load(self.world.clock.times, DURATION))
+            self._on_lattice(whole)
 
     def _share(self, focus: Focus, spacing: Num) -> Num:
         diffusion = self.diffusion
@@ -106,17 +106,34 @@ class Diffusion(Process):
         with each_site(focus) if is_field else within(focus, Granularity.MEMBRANE) as part:
             part.assign(self.symbol, [mean])
 
-    def _layout(self) -> kernels.Diffusion:
-        grid = self.world.grid
-        runs, offsets = grid.runs, self.world.lattice.neighbors(1) @ grid.strides
-        forward = sorted(offsets[offsets > 0].tolist())
-        last_reader = np.searchsorted(runs.start, runs.start + runs.length + forward[-1]) - 1
-        lag = int((last_reader - np.arange(runs.total)).max())
-        second, third = [*forward, 0, 0][1:3]
-        pending, (field,) = np.zeros((lag + 1) * runs.longest), self.world.columns(self.symbol)
-        return kernels.Diffusion(field, runs, self._edges(offsets), len(forward), second, third, pending, lag)
+    def _on_lattice(self, whole: Focus) -> None:
+        """In as many steps as stability needs, should the rate have grown since the start."""
+        world, code, (field,) = self.world, code_of(whole), self.world.columns(self.symbol)
+        offsets = world.lattice.neighbors(1) @ world.grid.strides
+        outflow = self._share(whole, world.lattice.node_length) * 2 * world.lattice.dimensions
+        steps = to_int(apply("ceil", outflow / LARGEST_OUTFLOW - 0.01), 1, 2**40)
+        share, duration = outflow / len(offsets) / steps, whole.load(world.clock.times, DURATION) / steps
+        layout, edges, shared = self._layout(field, offsets), self._edges(offsets), np.zeros(1)
+        band = code.program.function(1)
+        band.call(Bound(kernels.diffuse_band, layout), band.parameters[0], band.load(shared, 0))
+        code.store(shared, 0, share)
+        with code.loop(0, steps):
+            code.call(Bound(kernels.begin_step, field, edges), share, duration)
+            world.team.emit_call(code, band)
+            code.call(Bound(kernels.end_step, layout, edges))
 
-    def _edges(self, offsets: np.typing.NDArray[np.int64]) -> kernels.Edges:
+    def _layout(self, field: F64, offsets: Indices) -> kernels.Diffusion:
+        grid, bands, forward = self.world.grid, self.world.team.size, sorted(offsets[offsets > 0].tolist())
+        first = max(forward[-1], grid.origin - grid.origin % ROW_MULTIPLE)
+        starts = np.arange(first, grid.length - kernels.BLOCK, kernels.BLOCK)
+        starts = starts[np.logical_or.reduceat(grid.inside, starts)]
+        lag = math.ceil(forward[-1] / kernels.BLOCK)
+        pending = self.world.scratch(bands * (2 * lag + 1) * kernels.BLOCK)
+        second, third = [*forward, 0, 0][1:3]
+        inside = grid.inside.view(np.uint8)
+        return kernels.Diffusion(field, inside, starts, len(starts), bands, lag, pending, len(forward), second, third)
+
+    def _edges(self, offsets: Indices) -> kernels.Edges:
         grid, lattice = self.world.grid, self.world.lattice
         beyond = np.tile(grid.outside, len(offsets))
         site = beyond - np.repeat(offsets, len(grid.outside))

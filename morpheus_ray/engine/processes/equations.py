@@ -16,6 +16,7 @@ class Equation(Process):
     def __init__(self, world: World, element: Element) -> None:
         super().__init__(world, element)
         self.target = element.symbol("symbol-ref")
+        self.is_by_site = self.target.granularity is Granularity.SITE and not element.scope.cell_type
         if (
             self.target.granularity is Granularity.SITE
             and world.model.cell_types

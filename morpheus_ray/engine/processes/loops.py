@@ -32,7 +32,8 @@ def each(whole: Focus, granularity: Granularity, cell_type: Element | None) -> I
 @contextmanager
 def each_site(whole: Focus) -> Iterator[Focus]:
     code, grid = code_of(whole), whole.world.grid
-    with code.loop(0, grid.runs.total) as run:
+    part, parts = (0, 1) if whole.thread is None else (whole.thread, whole.world.team.size)
+    with code.loop(grid.runs.total * part // parts, grid.runs.total * (part + 1) // parts) as run:
         start = code.load(grid.runs.start, run)
         x, y, z = grid.coordinates(start)
         with code.loop(0, code.load(grid.runs.length, run)) as n:

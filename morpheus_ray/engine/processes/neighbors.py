@@ -37,6 +37,8 @@ class NeighborhoodReporter(Process):
             "noflux-cell-medium" if self.input.has("noflux-cell-medium") else "exclude-medium"
         )
         self.is_by_length = self.input.string("scaling") == "length"
+        votes = any(each.has("mapping") and each.string("mapping") == "discrete" for each in self.outputs)
+        self.is_by_site = not (element.scope.cell_type or votes or self.reads & self.writes)
         for output in self.outputs:
             if (output.symbol("symbol-ref").granularity is SITE) == bool(element.scope.cell_type):
                 raise output.error("in Global it reports to a Field; in a CellType, to a property or a Variable")

@@ -56,6 +56,7 @@ class Timed:
 
 class Process(Timed, ABC):
     journals: Sequence[Journal] = ()
+    is_by_site = False  # it is one loop over the lattice, whose sites do not affect each other
 
     def allocate(self) -> None:
         """For memory whose size depends on the step, which is final by now. No process has emitted code yet."""

@@ -36,6 +36,7 @@ class System(Process):
             self.step = min([self.step, *(history.delay / STEPS_PER_DELAY for history in delays if history)])
         self.reads.discard(TIME)
         self.rates = {s: world.memory(element, s.name, s.granularity) for s in world.model.symbols if self._is_rate(s)}
+        self.is_by_site = self.rules.granularity is Granularity.SITE and not element.scope.cell_type
         self._buffers: dict[Symbol, list[F64]] = {}
 
     def _is_rate(self, symbol: Symbol) -> bool:
@@ -76,7 +77,8 @@ class System(Process):
                     writer.write(site, self._buffered(site))
             else:
                 with self.rules.each(whole) as item:
-                    writer.write(item, self._buffered(item) if self._buffers else self._step(item))
+                    at_end = item.but(time=item.now + item.load(self.world.clock.times, DURATION))
+                    writer.write(at_end, self._buffered(item) if self._buffers else self._step(item))
 
     def emit_ahead(self, whole: Focus) -> None:
         """Computes the step into buffers, for when another process changes what it reads before its turn."""

@@ -75,7 +75,8 @@ def empty_tissue(world: World) -> Tissue:
     geometry = grid.origin, *grid.strides[1:], *world.lattice.size
     sites = Sites(per_site("owner"), _terrain(world), grid.home, _images(grid), *links, *geometry)
     rivals, totals = world.allocate("rivals", grid.length, np.uint8), world.allocate("border totals", 2, np.int64)
-    border = Border(grid.stencil(world.neighborhoods.copy), rivals, per_site("members"), per_site("rank"), totals)
+    stencil, changed = grid.stencil(world.neighborhoods.copy), np.zeros(limits.MOST_NEIGHBORS + 1, np.int64)
+    border = Border(stencil, rivals, per_site("members"), per_site("rank"), totals, changed)
 
     create = Bound(life.create, cells)
     sites.owner[:] = create(world.medium)
@@ -87,10 +88,10 @@ def empty_tissue(world: World) -> Tissue:
 
 
 def _terrain(world: World) -> NDArray[np.uint8]:
-    grid, terrain = world.grid, np.zeros(world.grid.length, np.uint8)
+    grid, terrain = world.grid, np.where(world.grid.inside, np.uint8(kernels.INSIDE), np.uint8(kernels.CLOSED_WALL))
     terrain[grid.home[grid.ghosts]], terrain[grid.ghosts] = kernels.MIRRORED, kernels.GHOST
     for wall in WALLS:
-        is_open = wall_type(world.lattice, wall, world.model.root.find("CellPopulations")) == "constant"
+        is_open = wall_type(world.lattice, wall, world.model.root.find("CellPopulations")) in ("constant", "flux")
         terrain[grid.wall(wall)] = kernels.OPEN_WALL if is_open else kernels.CLOSED_WALL
     return terrain
 
