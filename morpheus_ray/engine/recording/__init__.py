@@ -1,0 +1,1 @@
+"""A run as plain arrays. `state` holds them and needs no simulator; `recorder` fills them from the built-in one."""

@@ -1,0 +1,156 @@
+"""Runs a model on the built-in engine and keeps its states, in bounded memory."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from morpheus_ray.engine.output import open_output
+from morpheus_ray.engine.output.journals import JournalFiles
+from morpheus_ray.engine.output.view import Output
+from morpheus_ray.engine.recording.pauses import Pauses
+from morpheus_ray.engine.recording.reader import Reader
+from morpheus_ray.engine.recording.state import State
+from morpheus_ray.engine.simulation import Simulation
+from morpheus_ray.morpheusml.model import Element
+
+SAMPLES = 100
+MB = 2**20
+VALUE_BYTES, CELL_BYTES, SITE_BYTES = 32 * MB, 64 * MB, 64 * MB
+_BYTES_PER_OBJECT = 120
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first and the last state are always kept whole."""
+
+    times: Sequence[float] = ()  # at which the run must pause
+    samples: bool = True  # also at the model's output times, and a hundred more at which the run pauses anyway
+    interval: float = math.inf  # between samples, if a hundredth of the run is too long
+    keeps_sites: bool = True  # of `times`, and of as many samples as fit
+    names: Collection[str] | None = None  # the symbols of cells and sites to read, if not all
+    watch: Callable[[State], None] | None = None  # sees each state whole
+    on_progress: Callable[[float], None] | None = None  # with the share of the run that is done
+    outdir: Path | None = None  # for the model's own outputs
+
+
+class _Thinning:
+    """Keeps the samples whose number is a multiple of n, and doubles n whenever they outgrow the budget."""
+
+    def __init__(self, budget: int, drop: Callable[[State], None]) -> None:
+        self._budget, self._drop = budget, drop
+        self._kept: dict[int, tuple[State, int]] = {}
+        self._bytes, self._stride = 0, 1
+
+    def wants(self, number: int) -> bool:
+        return number % self._stride == 0
+
+    def keep(self, number: int, state: State, size: int) -> None:
+        self._kept[number] = state, size
+        self._bytes += size
+        while self._bytes > self._budget and len(self._kept) > 1:
+            self._stride *= 2
+            for unwanted in [each for each in self._kept if not self.wants(each)]:
+                dropped, freed = self._kept.pop(unwanted)
+                self._drop(dropped)
+                self._bytes -= freed
+
+
+class _Album:
+    def __init__(self, simulation: Simulation, plan: Plan) -> None:
+        self._simulation, self._plan = simulation, plan
+        self._reader = Reader(simulation.view, plan.names)
+        self._number = 0
+        self.states: dict[float, State] = {}
+        self._samples = _Thinning(VALUE_BYTES, lambda state: self.states.__delitem__(state.time))
+        self._cells = _Thinning(CELL_BYTES, lambda state: setattr(state, "cells", None))
+        self._sites = _Thinning(SITE_BYTES, lambda state: setattr(state, "sites", None))
+
+    def add(self, *, with_sites: bool) -> None:
+        state = self._read(with_cells=True, with_sites=with_sites)
+        self.states[state.time] = state
+
+    def wants_sample(self) -> bool:
+        self._number += 1
+        return self._samples.wants(self._number)
+
+    def sample(self) -> None:
+        with_cells = self._cells.wants(self._number)
+        with_sites = with_cells and self._plan.keeps_sites and self._sites.wants(self._number)
+        state = self._read(with_cells=with_cells, with_sites=with_sites)
+        self.states[state.time] = state
+        if state.cells is not None:
+            self._cells.keep(self._number, state, sum(each.nbytes + _BYTES_PER_OBJECT for each in state.cells.values()))
+        if state.sites is not None:
+            arrays = [state.sites.cell_ids, *state.sites.fields.values()]
+            self._sites.keep(self._number, state, sum(each.nbytes for each in arrays if each is not None))
+        self._samples.keep(self._number, state, _BYTES_PER_OBJECT * (len(state.values) + len(state.measured) + 8))
+
+    def _read(self, *, with_cells: bool, with_sites: bool) -> State:
+        reader, watch = self._reader, self._plan.watch
+        state = State(reader.stage, float(f"{self._simulation.time:.14g}"), reader.values())
+        state.cells = reader.cells() if with_cells or watch else None
+        state.sites = reader.sites() if with_sites or watch else None
+        if watch:
+            watch(state)
+            state.cells, state.sites = state.cells if with_cells else None, state.sites if with_sites else None
+        return state
+
+
+def record(simulation: Simulation, plan: Plan) -> list[State]:
+    """Runs the simulation to its end. Call it within `np.errstate(all="ignore")`."""
+    with ExitStack() as closing:
+        outputs = _open_outputs(simulation, plan.outdir, closing) if plan.outdir else {}
+        pauses, album = Pauses(simulation), _Album(simulation, plan)
+        start, span, tolerance = pauses.start, pauses.stop - pauses.start, pauses.tolerance
+        interval = min(span / SAMPLES, plan.interval) or math.inf
+        if plan.samples and pauses.never_pauses and not plan.times:
+            pauses.arrange(np.linspace(start, pauses.stop, SAMPLES + 1).tolist())
+        waiting = deque([*pauses.arrange(plan.times), math.inf])
+        next_sample = next_look = start
+
+        def until() -> float:
+            return min(waiting[0], next_look)
+
+        if simulation.has_started:  # from a checkpoint
+            album.add(with_sites=True)
+            waiting = deque(time for time in waiting if time > start)
+        for due in simulation.run(until):
+            for element in due:
+                if element in outputs:
+                    outputs[element].write()
+            now, is_wanted = simulation.time + tolerance, not album.states
+            while waiting[0] <= now:
+                waiting.popleft()
+                is_wanted = True
+            is_in_step = pauses.furthest <= now
+            if is_wanted:
+                pauses.refresh()
+                album.add(with_sites=plan.keeps_sites or not album.states)
+            elif plan.samples and now < pauses.stop and (due or is_in_step) and album.wants_sample():
+                pauses.refresh()
+                album.sample()
+            if now >= next_sample:
+                next_sample = start + (math.floor((now - start) / interval) + 1) * interval
+                if plan.on_progress:
+                    plan.on_progress(min((now - start) / span, 1.0) if span else 1.0)
+            next_look = next_sample if due or is_in_step else min(pauses.furthest, next_sample)
+        album.add(with_sites=True)
+    return list(album.states.values())
+
+
+def _open_outputs(simulation: Simulation, folder: Path, closing: ExitStack) -> dict[Element, Output]:
+    folder.mkdir(parents=True, exist_ok=True)
+    outputs = {}
+    for each in simulation.outputs:
+        outputs[each.element] = open_output(each.element, simulation.view, folder)
+        closing.callback(outputs[each.element].close)
+    journals = [each for process in simulation.scheduler.processes for each in process.journals]
+    closing.callback(JournalFiles(journals, folder).close)
+    return outputs
