@@ -92,5 +92,6 @@ class Body:
         best = candidates[0]
         for candidate in candidates[1:]:
             best = choose(dot(candidate, candidate) > dot(best, best), candidate, best)
-        is_backwards = where(abs(best[0]) >= abs(best[1]), best[0] < 0, best[1] < 0)
+        x, y, _ = best  # an axis has no sign; this choice gives Morpheus's in two dimensions
+        is_backwards = where(abs(x) >= abs(y), (x < 0) ^ (y != 0), y < 0)
         return unit(choose(is_backwards, [0.0 - x for x in best], best))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from morpheus_ray.engine.expressions.focus import Focus
 
 MOST_TERMS = 50_000  # in one expression, with its functions written out
+ON_THE_LATTICE = (Kind.FIELD, Kind.PROPERTY, Kind.MEMBRANE, Kind.COMPOSITE)
 
 
 class Unavailable(Exception):
@@ -67,6 +68,8 @@ class Evaluation:
         if symbol in focus.equations:
             others = {target: equation for target, equation in focus.equations.items() if target is not symbol}
             return self._body(focus.equations[symbol], "Expression", focus.but(equations=others, time_scaling=1.0))
+        if _needs_lattice(symbol) and not hasattr(world, "grid"):
+            raise self._error(f"'{symbol.name}' has no value yet, since this is needed to set up the lattice")
         if symbol.kind is Kind.COMPOSITE:
             return self._composite(symbol, focus)
         if symbol.kind is Kind.BUILTIN and symbol.role in BUILTINS:
@@ -115,6 +118,11 @@ class Evaluation:
         return result
 
 
+def _needs_lattice(symbol: Symbol) -> bool:
+    is_delayed = symbol.element is not None and symbol.element.tag.startswith("Delay")
+    return is_delayed or symbol.kind in ON_THE_LATTICE or symbol.role in ("celltype.size", "membrane_space")
+
+
 def _is_random(symbol: Symbol) -> bool:
     """Whether each use draws anew."""
     if symbol.kind is Kind.FUNCTION and symbol.element:
@@ -123,8 +131,8 @@ def _is_random(symbol: Symbol) -> bool:
 
 
 def _space(focus: Focus) -> Vector:
-    lattice = focus.world.lattice
-    x, y, z = vectors.cartesian(lattice, focus.coordinates)
+    position, lattice = focus.coordinates, focus.world.lattice
+    x, y, z = vectors.cartesian(lattice, position)
     if lattice.shear and lattice.periodic[0]:
         x = x - lattice.size[0] * apply("floor", x / lattice.size[0])
     return x, y, z

@@ -19,9 +19,10 @@ class JournalFiles:
             style, stem = _style(journal), "".join(c if c.isalnum() or c in "_-" else "_" for c in journal.stem)
             if style == "log":
                 stem += f"_{n + 1}" if (n := sum(other.stem == journal.stem for other in self._paths)) else ""
-            path = folder / (stem + {"log": ".csv", "csv": ".txt", "dot": ".dot", "newick": "_newick.txt"}[style])
+            path = folder / (stem + {"log": ".csv", "csv": ".txt", "dot": ".dot", "newick": ""}[style])
             names = [f'"{name}"' for name in journal.columns] if style == "log" else journal.columns
-            path.write_text({"dot": "digraph{\n", "newick": ""}.get(style, "\t".join(names) + "\n"), encoding="utf-8")
+            if style != "newick":
+                path.write_text("digraph{\n" if style == "dot" else "\t".join(names) + "\n", encoding="utf-8")
             self._paths[journal] = path
 
     def write(self) -> None:
@@ -44,8 +45,8 @@ class JournalFiles:
                 file.write("}\n")
         for path, children in self._children.items():
             daughters = {cell for pair in children.values() for cell in pair}
-            trees = (_newick(root, children) for root in children if root not in daughters)
-            path.write_text("".join(f"{tree};\n" for tree in trees), encoding="utf-8")
+            for n, root in enumerate(root for root in children if root not in daughters):
+                path.with_name(f"{path.name}_{n}.txt").write_text(f"{_newick(root, children)};\n", encoding="utf-8")
 
 
 def _style(journal: Journal) -> str:

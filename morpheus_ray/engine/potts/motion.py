@@ -108,6 +108,18 @@ class PersistentMotion(Process, Term):
         self._heading = world.memory(element, "heading", width=3, is_inherited=True)
         if element.has("orientation-symbol"):
             require_property(element, "orientation-symbol")
+        self._restore()
+
+    def _restore(self) -> None:
+        """From a checkpoint that Morpheus wrote."""
+        assert self.element.scope.cell_type
+        memories = {"stored_center": self._last_center, "stored_direction": self._heading}
+        slots = self.world.slots(self.element.scope.cell_type)
+        by_id = dict(zip(self.world.tissue.cells.ids[slots].tolist(), slots, strict=True))
+        for cell in self.world.model.root.find_all("CellPopulations/Population/Cell"):
+            for record in cell.find_all("VDoublePropertyData"):
+                if (name := record.string("symbol-ref")) in memories and cell.values.get("id") in by_id:
+                    memories[name].reshape(-1, 3)[by_id[cell.integer("id")]] = record.vector("value")
 
     def heading(self, cell: Focus) -> Vector:
         return (

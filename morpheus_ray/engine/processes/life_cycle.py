@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from morpheus_ray.engine import limits
 from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.expressions.history import SAMPLES
@@ -59,7 +60,10 @@ class CellProcess(Process):
 
     def dissolve(self, cell: Focus, heir: Num) -> None:
         _set_activity(cell, is_new=False)
-        code_of(cell).call(Bound(life.dissolve, self.world.tissue), cell.slot, heir)
+        lattice, whole = self.world.lattice, self.world.tissue
+        x, y, z = np.where(lattice.periodic, lattice.size, limits.MOST_SITES**2).tolist()  # no laps between walls
+        sites = whole.sites._replace(size_x=x, size_y=y, size_z=z)
+        code_of(cell).call(Bound(life.dissolve, whole._replace(sites=sites)), cell.slot, heir)
 
     def note(self, cell: Focus) -> None:
         for log in self.logs:
@@ -114,7 +118,8 @@ class CellDivision(CellProcess):
         self.history = world.memory(element, "history", dtype=np.uint8, is_inherited=True)
         self.lineage = None
         if (kind := element.string("write-log")) != "none":
-            stem = f"cell_division_{self.cell_type.string('name')}" if kind.startswith("celltype") else "cell_division"
+            name = self.cell_type.string("name")
+            stem = "cell_division" + {"csv": "", "dot": "", "newick": f"_newick_{name}"}.get(kind, f"_{name}")
             self.lineage = Journal(element, stem, ["Time", "MotherID", "Daughter1ID", "Daughter2ID"])
             self.journals.append(self.lineage)
 

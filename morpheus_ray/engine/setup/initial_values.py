@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.grid import Indices
 from morpheus_ray.engine.setup.side_files import read_saved_values, read_tiff
-from morpheus_ray.morpheusml.model import Element, Kind, Symbol
+from morpheus_ray.morpheusml.model import Element, Expression, Kind, Symbol
 
 if TYPE_CHECKING:
     from morpheus_ray.engine.world import World
@@ -80,7 +80,10 @@ def initialise_properties(world: World, cell_type: Element, members: dict[Elemen
     pending = properties_of(world, cell_type)
     populations = [each for each in members if each.tag == "Population" and each.cell_type("type") is cell_type]
     settings = [
-        (each, each.parent) for population in populations for each in population.walk() if each.has("symbol-ref")
+        (each, each.parent)
+        for population in populations
+        for each in population.walk()
+        if isinstance(each.values.get("symbol-ref"), Expression)
     ]
 
     def visit(symbol: Symbol) -> None:

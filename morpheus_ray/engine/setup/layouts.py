@@ -72,18 +72,27 @@ def from_table(world: World, element: Element) -> Indices:
     except (OSError, csv.Error) as error:
         raise element.error(f"cannot read {path}: {error}") from None
     points = []
-    for line, (_, *fields) in table:
+    for line, (name, *fields) in table:
         try:
             numbers = [float(field) for field in ",".join(fields).rstrip(", ").split(",")]
         except ValueError:
             if line == table[0][0] and len(fields) >= 2 and not any(map(str.isdigit, "".join(fields))):
-                continue  # a header
+                _check_header(element, f"{path}:{line}", [name, *fields])
+                continue
             numbers = []
         if len(numbers) not in (2, 3) or not all(abs(number) < 1e9 for number in numbers):
             raise element.error(f"{path}:{line}: expected name,x,y or name,x,y,z, with commas and decimal points")
         points.append([*numbers, 0.0][:3])
-    scaled = np.array(points).reshape(-1, 3) * world.triple(element, "scaling")
+    if not points:
+        raise element.error(f"{path} lists no cells")
+    scaled = np.array(points) * world.triple(element, "scaling")
     return seed_cells(world, element, world.lattice.from_cartesian(scaled))
+
+
+def _check_header(element: Element, place: str, titles: list[str]) -> None:
+    for column, title in enumerate(each.strip().lower() for each in titles):
+        if title in ("x", "y", "z") and column != " xyz".index(title):
+            raise element.error(f"{place}: '{title}' is column {column + 1}, but the columns must be name,x,y,z")
 
 
 def hex_tiling(world: World, element: Element) -> Indices:
@@ -112,6 +121,8 @@ def voronoi(world: World, element: Element) -> Indices:
     label, place = tissue.sites.owner.copy(), tissue.sites.place.astype(np.int64)
     distance = np.where(grid.inside & (tissue.cells.kind[label] == world.kind_of(element.scope.cell_type)), 0, math.inf)
     queue, queued = np.zeros(grid.length, np.int32), np.zeros(grid.length, np.uint8)
+    if not world.lattice.shear:  # as in Morpheus, these cells end at a periodic edge
+        tissue = tissue._replace(sites=tissue.sites._replace(home=np.arange(grid.length, dtype=np.int32)))
     Bound(find_nearest_cells, tissue, stencil, lengths, distance, label, place, queue, queued)(
         grid.length, world.medium
     )

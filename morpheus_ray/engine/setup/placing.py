@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from morpheus_ray.engine.grid import Indices
 from morpheus_ray.engine.kernels import life, tissue
+from morpheus_ray.engine.lattice import Lattice
 from morpheus_ray.engine.native.cache import Bound
+from morpheus_ray.engine.native.signature import F64
 from morpheus_ray.engine.setup.allocation import too_many_cells
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml.model import Element
@@ -57,7 +59,13 @@ def give_ids(world: World, element: Element, slots: Indices, ids: Indices) -> No
         world.warn(element, f"the id {min(taken)} is taken, so the cells are numbered anew")
         return
     cells.ids[slots] = ids
-    cells.totals[tissue.NEXT_ID] = max(cells.ids[others].max(), ids.max(initial=0)) + 1
+    cells.totals[tissue.NEXT_ID] = max(cells.ids[others].max(initial=0), ids.max(initial=0)) + 1
+
+
+def flattened(lattice: Lattice, points: F64) -> F64:
+    """An axis that the lattice lacks is one site long, so if it is called periodic, all of it is at 0."""
+    is_flat = [axis >= lattice.dimensions and lattice.boundary(name) == "periodic" for axis, name in enumerate("xyz")]
+    return np.where(is_flat, 0.0, points)
 
 
 def box(low: Indices, high: Indices) -> Indices:

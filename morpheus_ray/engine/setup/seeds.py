@@ -13,9 +13,11 @@ from morpheus_ray.engine.kernels.placement import keep_apart
 from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.native.signature import F64
 from morpheus_ray.engine.setup.allocation import too_many_cells
-from morpheus_ray.engine.setup.placing import are_free, box, seed_cells
+from morpheus_ray.engine.setup.placing import are_free, box, flattened, seed_cells
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml.model import Element
+
+POISSON_YIELD = 0.65  # the share of `number-of-cells` that Morpheus's spacing leaves room for
 
 
 def _count(world: World, element: Element) -> int:
@@ -43,6 +45,7 @@ def cell_lattice(world: World, element: Element) -> Indices:
 def circle(world: World, element: Element) -> Indices:
     lattice, count, dimensions = world.lattice, _count(world, element), element.child("Dimensions")
     center, radius = world.triple(dimensions, "center"), world.number(dimensions, "radius", least=0)
+    center = flattened(lattice, center)
     if element.string("mode") == "regular":
         return seed_cells(world, element, lattice.from_cartesian(center + _rings(count, min(radius, 1e6))), count)
     middle, size = lattice.from_cartesian(center), np.array(lattice.size)
@@ -116,7 +119,8 @@ def _grid(count: int, size: F64, dimensions: int) -> F64:
             break
         axes.pop(int(np.argmax(ideal <= 1)))
     options = itertools.product(*((math.floor(n + 1e-9), math.ceil(n - 1e-9)) for n in ideal))
-    shape[axes] = min((option for option in options if math.prod(option) >= count), key=math.prod)
+    fitting = [option for option in options if math.prod(option) >= count]
+    shape[axes] = min(fitting, key=lambda option: (math.prod(option), option[::-1] if len(axes) == 3 else option))
     return (box(0 * shape, shape)[:count] + 0.5) * (size / shape)
 
 
@@ -144,6 +148,6 @@ def poisson_disc(world: World, element: Element) -> Indices:
     candidates = np.argsort(world.uniform(width * height))
     spacing = math.sqrt(width * height / max(count, 1))
     kept = Bound(keep_apart, candidates, np.zeros(len(candidates), np.uint8))(len(candidates), width, height, spacing)
-    y, x = np.divmod(candidates[: min(kept, count)], width)
+    y, x = np.divmod(candidates[: min(kept, round(POISSON_YIELD * count))], width)
     positions = np.stack([x, y, 0 * x], axis=1)
     return seed_cells(world, element, positions[are_free(world, positions)])

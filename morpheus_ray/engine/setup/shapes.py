@@ -13,7 +13,7 @@ from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.grid import Indices
 from morpheus_ray.engine.native.signature import F64
 from morpheus_ray.engine.setup.allocation import too_many_cells
-from morpheus_ray.engine.setup.placing import are_free, box, create_cells, put
+from morpheus_ray.engine.setup.placing import are_free, box, create_cells, flattened, put
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml.model import Element
 
@@ -83,7 +83,7 @@ def _objects(world: World, shape: Element, shifts: F64) -> Objects:
         return values
 
     each = world.whole.but(cell_type=shape.scope.cell_type).keyed(np.arange(len(shifts)))
-    anchors = read(each, "center" if shape.has("center") else "origin") + shifts
+    anchors = flattened(world.lattice, read(each, "center" if shape.has("center") else "origin") + shifts)
     there = each.but(position=list((world.lattice.from_cartesian(anchors) % world.lattice.size).T))
     given = {
         name: read(there, name) for name in ("radius", "radius2", "size", "axes", "length", "height") if shape.has(name)

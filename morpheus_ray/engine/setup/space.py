@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from morpheus_ray.engine.world import World
 
 BYTES_PER_TISSUE_SITE = 42
+BYTES_PER_DOMAIN_SITE = 100  # while its edge is being found
 # Neighbour pairs per unit of length, by order: Magno, Grieneisen and Marée 2015, BMC Biophysics 8:8.
 HEXAGONAL_SCALE = (2.2, 6.0, 10.4, 22.1, 28.65)
 
@@ -48,6 +49,8 @@ def plain_lattice(world: World) -> Lattice:
         int(n) if axis < DIMENSIONS[kind] else 1 for axis, n in enumerate(world.triple(element.child("Size"), "value"))
     )
     node_length = world.number(element.child("NodeLength"), "value", above=0)
+    if not 1e-100 < node_length < 1e100:
+        raise element.child("NodeLength").error(f"value is {node_length:g}, but must lie between 1e-100 and 1e100")
     return Lattice(kind, (x, y, z), boundaries, node_length, membrane_shape=_membrane_shape(world, kind))
 
 
@@ -81,7 +84,9 @@ def _checked(world: World, lattice: Lattice) -> Lattice:
         )
     columns = sum(3 if each.is_vector else 1 for each in world.model.symbols if each.kind is Kind.FIELD)
     padded = math.prod(n + 2 * LONGEST_REACH for n in lattice.size[: lattice.dimensions])
-    estimate = padded * (2 + 16 * columns + BYTES_PER_TISSUE_SITE * bool(world.model.cell_types))
+    extras = BYTES_PER_TISSUE_SITE * bool(world.model.cell_types)
+    extras += BYTES_PER_DOMAIN_SITE * bool(world.model.root.find("Space/Lattice/Domain"))
+    estimate = padded * (2 + 16 * columns + extras)
     if padded > limits.MOST_SITES or estimate > limits.MOST_LATTICE_BYTES:
         raise size.error(
             f"{sites:,} sites would need about {estimate / limits.GIB:,.1f} GiB; "
