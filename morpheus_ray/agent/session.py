@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from pydantic import BaseModel
 
 from morpheus_ray.agent.history import History, OpenTurn
-from morpheus_ray.agent.tools import ANSWER_TOOL, Tool, ToolFunction, answer_spec, log_result, parse, store_pictures
+from morpheus_ray.agent.tools import ANSWER_TOOL, answer_spec, log_result, store_pictures
 from morpheus_ray.events import (
     EventLog,
     ModelReplied,
@@ -28,6 +28,7 @@ from morpheus_ray.events import (
     TurnStarted,
 )
 from morpheus_ray.providers import ContextOverflowError, ModelSettings, ProviderError, connect
+from morpheus_ray.toolkit.calls import Tool, ToolFunction, parse
 from morpheus_ray.toolkit.results import Picture, Refusal, ToolError, ToolResult
 
 if TYPE_CHECKING:

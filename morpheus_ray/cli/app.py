@@ -3,8 +3,13 @@
 import typer
 
 from morpheus_ray.cli.check import check
+from morpheus_ray.cli.fit import fit
+from morpheus_ray.cli.mcp import mcp
 from morpheus_ray.cli.run import run
 from morpheus_ray.cli.simulate import simulate
+from morpheus_ray.cli.skill import skill
+from morpheus_ray.cli.sweep import sweep
+from morpheus_ray.cli.tool import tool
 
 app = typer.Typer(
     help="Agents turn papers into MorpheusML models, which are simulated and scored.",
@@ -15,3 +20,8 @@ app = typer.Typer(
 app.command()(run)
 app.command()(check)
 app.command()(simulate)
+app.command()(sweep)
+app.command()(fit)
+app.command()(mcp)
+app.command()(tool)
+app.add_typer(skill, name="skill")

@@ -12,7 +12,15 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from morpheus_ray.engine.launch import EngineName
-from morpheus_ray.toolkit.outputs import KeyOutputs, OutputCounts, Outputs, TimeProgress, time_progress
+from morpheus_ray.toolkit.folder import RunFolder
+from morpheus_ray.toolkit.outputs import (
+    KeyOutputs,
+    OutputCounts,
+    Outputs,
+    TimeProgress,
+    time_progress,
+    without_progress,
+)
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 from morpheus_ray.toolkit.simulator import MODEL_FILE, STDERR_LOG, STDOUT_LOG
 
@@ -106,7 +114,7 @@ class Attempt:
             timed_out=self.command.timed_out,
             stdout_path=f"{self.path}/{STDOUT_LOG}",
             stderr_path=f"{self.path}/{STDERR_LOG}",
-            stdout_tail=stdout[-TAIL_CHARS:],
+            stdout_tail=without_progress(stdout)[-TAIL_CHARS:],
             stderr_tail=self.log(STDERR_LOG)[-TAIL_CHARS:],
             time_progress=time_progress(stdout),
             output_counts=outputs.counts,
@@ -119,17 +127,19 @@ def list_attempts(run_dir: Path) -> list[Attempt]:
     return [
         Attempt(folder, Command.model_validate_json((folder / COMMAND_FILE).read_bytes()))
         for _, folder in sorted(_folders(run_dir).items())
-        if (folder / COMMAND_FILE).is_file()
+        if (folder / COMMAND_FILE).is_file() and not (folder / COMMAND_FILE).is_symlink()
     ]
 
 
-def find_attempt(run_dir: Path, attempt_id: str | None) -> Attempt:
+def find_attempt(run: RunFolder, attempt_id: str | None) -> Attempt:
     """Without an id, the latest."""
-    attempts = list_attempts(run_dir)
+    run.resolve(ATTEMPTS)
+    attempts = list_attempts(run.root)
     if not attempts:
         raise ToolError("Nothing has been simulated yet. Call run_morpheus_model first.")
     for attempt in reversed(attempts):
         if not attempt_id or attempt.id == attempt_id:
+            run.confine(attempt.path)
             return attempt
     raise ToolError(f"There is no attempt {attempt_id!r}. The latest is {attempts[-1].id}.")
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from morpheus_ray import papers
 from morpheus_ray.bundled import bundled
 from morpheus_ray.morpheusml.reference import reference_page
+from morpheus_ray.toolkit.folder import RunFolder
+from morpheus_ray.toolkit.reading import MAX_CHARS, page_of
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 from morpheus_ray.toolkit.validation import CompactValidation, validate_model
 
@@ -27,6 +30,7 @@ class ReferenceText(ToolResult):
     path: str
     content: str
     truncated: bool = False
+    next_offset: int | None = None
     validation: CompactValidation | None = None
 
 
@@ -43,7 +47,7 @@ class Library:
             titles={f"{place}/{name}": title for (place, name), title in titles.items() if place in categories},
         )
 
-    def read(self, category: str, name: str, max_chars: int | None = None) -> ReferenceText:
+    def read(self, category: str, name: str, max_chars: int = MAX_CHARS, offset: int = 0) -> ReferenceText:
         category, validation = _known(category), None
         if name.casefold().removesuffix(".md") == MANUAL_NAME.removesuffix(".md"):
             category, name, content = MANUAL_CATEGORY, MANUAL_NAME, reference_page()
@@ -56,13 +60,15 @@ class Library:
             except papers.UnknownReferenceError as error:
                 raise ToolError(str(error)) from None
             name, content = example.name, example.xml
-            validation = validate_model(content.encode(), name, bundled("references") / category).compact()
+            validation = validate_model(content.encode(), name, RunFolder(bundled("references") / category)).compact()
+        page = page_of(io.StringIO(content), f"{PREFIX}{category}/{name}", max_chars, offset)
         return ReferenceText(
             category=category,
             name=name,
-            path=f"{PREFIX}{category}/{name}",
-            content=content[:max_chars],
-            truncated=max_chars is not None and len(content) > max_chars,
+            path=page.path,
+            content=page.text,
+            truncated=page.truncated,
+            next_offset=page.next_offset,
             validation=validation,
         )
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
@@ -117,6 +118,14 @@ class Outputs:
 
 def progress_times(stdout: str) -> list[float]:
     return [float(match[1]) for line in stdout.splitlines() if (match := PROGRESS_LINE.match(line.strip()))]
+
+
+def without_progress(stdout: str) -> str:
+    """Of each stretch of progress lines only the last, so that a short tail has room for warnings."""
+    lines = stdout.splitlines(keepends=True)
+    return "".join(
+        line for line, after in pairwise([*lines, ""]) if not (PROGRESS_LINE.match(line) and PROGRESS_LINE.match(after))
+    )
 
 
 def time_progress(stdout: str) -> TimeProgress:

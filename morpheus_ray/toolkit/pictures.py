@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from morpheus_ray.papers import PaperError, RenderedPage, render_pages
+from morpheus_ray.papers.rendering import MANIFEST_NAME
 from morpheus_ray.toolkit.attempts import Attempt
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.outputs import CONTACT_SHEET, OutputFile
@@ -45,8 +46,9 @@ class SampledImages(ToolResult):
 
 
 def show_pages(run: RunFolder, pdf_path: str, pages: list[int] | None, dpi: int, max_pages: int | None) -> PaperPages:
+    run.confine("paper.pdf", "paper_pages", MANIFEST_NAME)
     try:
-        rendered = render_pages(run.file(pdf_path), run.root, pages, dpi, max_pages)
+        rendered = render_pages(run.source(pdf_path), run.root, pages, dpi, max_pages)
     except PaperError as error:
         raise ToolError(str(error)) from None
     result = PaperPages(**dict(rendered))

@@ -6,6 +6,7 @@ import io
 from pathlib import Path
 from typing import TextIO
 
+from morpheus_ray.toolkit.model_xml import MAX_MODEL_BYTES, as_text
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 
 MAX_CHARS = 250_000
@@ -23,6 +24,8 @@ class FileText(ToolResult):
 
 def read_page(file: Path, shown_as: str, max_chars: int, offset: int) -> FileText:
     """A negative offset counts from the end. Memory does not grow with the file."""
+    if file.suffix.lower() == ".xml" and file.stat().st_size <= MAX_MODEL_BYTES:
+        return page_of(io.StringIO(as_text(file.read_bytes())), shown_as, max_chars, offset)
     with file.open("rb") as raw:
         if b"\0" in raw.read(8192):
             raise ToolError(f"{shown_as} is not UTF-8 text. Use render_pdf_pages or sample_output_images for pictures.")

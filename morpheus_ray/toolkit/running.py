@@ -11,6 +11,7 @@ from lxml import etree
 
 from morpheus_ray.engine.launch import EngineName
 from morpheus_ray.toolkit.attempts import (
+    ATTEMPTS,
     COMMAND_FILE,
     TAIL_CHARS,
     Attempt,
@@ -19,8 +20,9 @@ from morpheus_ray.toolkit.attempts import (
     StartedBy,
     claim_attempt,
 )
+from morpheus_ray.toolkit.deadline import TimeLeft
 from morpheus_ray.toolkit.folder import RunFolder
-from morpheus_ray.toolkit.model_xml import MAX_MODEL_BYTES, escapes, side_files, skim
+from morpheus_ray.toolkit.model_xml import model_file, side_files, skim
 from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.simulator import (
     LOG_LIMIT_BYTES,
@@ -32,6 +34,8 @@ from morpheus_ray.toolkit.simulator import (
 )
 from morpheus_ray.toolkit.versions import sha256
 
+TOO_LATE_CODE, CANCELLED_CODE = 125, 130
+TOO_LATE = "The time for simulations is over. Leave your best model in model.xml, and finish."
 CUT_MARK = b"\n[... the middle of this log was cut ...]\n"
 
 
@@ -44,6 +48,7 @@ class SimulationSettings:
     """For models without a RandomSeed, so that the host's rerun shows what the agent saw."""
     threads: int = 1
     time_limit_s: float = 3600.0
+    deadline_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +78,7 @@ class PendingAttempt:
     """Making one claims a folder, `request` is for the simulator, and `finish` records what came of it."""
 
     def __init__(self, run: RunFolder, settings: SimulationSettings, order: Order) -> None:
-        model = run.file(order.xml_path)
-        if model.suffix.lower() != ".xml" or model.stat().st_size > MAX_MODEL_BYTES:
-            raise ToolError(f"xml_path must be an .xml file of at most {MAX_MODEL_BYTES // 2**20} MiB.")
+        model = model_file(run, order.xml_path)
         xml = model.read_bytes()
         root = skim(xml)
         self.refusal = ""
@@ -84,7 +87,11 @@ class PendingAttempt:
         except ToolError as error:
             inputs, self.refusal = {}, str(error)
         self._configured_ms = round(settings.time_limit_s * 1000)
-        self._effective_ms = min(self._configured_ms, order.timeout_ms or self._configured_ms)
+        self._deadline_file, self._left_before = settings.deadline_file, TimeLeft.now(settings.deadline_file)
+        limits = (self._configured_ms, order.timeout_ms, self._left_before.soft_ms)
+        self._effective_ms = min(limit for limit in limits if limit is not None)
+        if not self._effective_ms:
+            self.refusal = TOO_LATE
         self.request = SimulationRequest(
             model_xml=xml,
             side_files=inputs,
@@ -93,6 +100,7 @@ class PendingAttempt:
             threads=min(order.threads or settings.threads, settings.threads),
             time_limit_s=self._effective_ms / 1000,
         )
+        run.resolve(ATTEMPTS)
         self.folder = claim_attempt(run.root, order.attempt_id, xml)
         self._path, self._source, self._order = run.relative(self.folder), run.relative(model), order
         self._started_at = datetime.now(UTC)
@@ -100,7 +108,15 @@ class PendingAttempt:
     def refuse(self) -> ModelRun:
         """A model that may not run fails like one that does not load, so that it can still be scored."""
         (self.folder / STDERR_LOG).write_text(self.refusal + "\n", encoding="utf-8")
-        return self.finish(SimulationResult(1, False, 0.0, self.request.engine, engine_version="not started"))
+        code = TOO_LATE_CODE if self.refusal == TOO_LATE else 1
+        return self.finish(SimulationResult(code, False, 0.0, self.request.engine, engine_version="not started"))
+
+    def cancel(self) -> None:
+        """What it had written can still be looked at."""
+        with (self.folder / STDERR_LOG).open("a", encoding="utf-8") as log:
+            log.write("Error: The simulation was cancelled.\n")
+        duration_s = (datetime.now(UTC) - self._started_at).total_seconds()
+        self.finish(SimulationResult(CANCELLED_CODE, False, duration_s, self.request.engine, engine_version="unknown"))
 
     def finish(self, result: SimulationResult) -> ModelRun:
         request = self.request
@@ -134,6 +150,10 @@ class PendingAttempt:
             configured_timeout_ms=self._configured_ms,
             requested_timeout_ms=self._order.timeout_ms,
             effective_timeout_ms=self._effective_ms,
+            remaining_before_ms=self._left_before.soft_ms,
+            remaining_after_ms=TimeLeft.now(self._deadline_file).soft_ms,
+            hard_remaining_before_ms=self._left_before.hard_ms,
+            refused_for_finalization=self.refusal == TOO_LATE,
             return_code=result.return_code,
             timed_out=result.timed_out,
             started_at=self._started_at,
@@ -156,8 +176,6 @@ _OWN_FIELDS = ModelRun.model_fields.keys() - AttemptSummary.model_fields.keys()
 
 
 def _inputs(root: etree._Element, model: Path, run: RunFolder) -> dict[str, bytes]:
-    if problems := list(escapes(root, run.relative(model))):
-        raise ToolError("\n".join(map(str, problems)))
     files = side_files(root, model, run)
     if taken := {MODEL_FILE, STDOUT_LOG, STDERR_LOG, COMMAND_FILE} & set(map(str.lower, files)):
         raise ToolError(f"A side file cannot be called {taken.pop()}.")
@@ -187,7 +205,9 @@ def _message(attempt: Attempt) -> str:
             "Use a smaller lattice, an earlier StopTime or fewer outputs."
         )
     if command.return_code == 0:
-        return "The simulation finished. Look at its frames with sample_output_images."
+        return "The simulation finished. Look at its frames with sample_output_images, and get numbers with measure."
+    if command.refused_for_finalization:
+        return TOO_LATE
     stderr = attempt.log(STDERR_LOG)
     beginning = f" stderr begins: {stderr[: 3 * TAIL_CHARS]}" if len(stderr) > TAIL_CHARS else " See stderr_tail."
     return f"The simulation failed with code {command.return_code}.{beginning}"

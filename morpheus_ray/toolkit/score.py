@@ -82,7 +82,7 @@ class TechnicalEvaluation(ToolResult):
 
 def evaluate(run: RunFolder, attempt_id: str | None) -> TechnicalEvaluation:
     """Score the run's model.xml by an attempt's logs and outputs, and write the two evaluation files."""
-    attempt = find_attempt(run.root, attempt_id)
+    attempt = find_attempt(run, attempt_id)
     if (xml := read_final_model(run)) is None:
         raise ToolError(f"The run has no {MODEL_FILE}, which is the model that is scored. Write it first.")
     breakdown, command = _breakdown(run, attempt, xml), attempt.command
@@ -153,7 +153,7 @@ def _breakdown(run: RunFolder, attempt: Attempt, xml: bytes) -> Breakdown:
         latest_logger_plot=logger_plot.path if logger_plot else None,
         latest_logger_plot_time=logger_plot.time if logger_plot else None,
         latest_logger_plot_within_last_time=logger_plot.is_within(last_time) if logger_plot else None,
-        xml_validation=validate_model(xml, MODEL_FILE, run.root),
+        xml_validation=validate_model(xml, MODEL_FILE, run),
         attempt_returncode=attempt.command.return_code,
         attempt_timed_out=attempt.command.timed_out,
         current_model_sha256=sha256(xml),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from morpheus_ray.api.trials import Measurer
 from morpheus_ray.engine.launch import EngineName
 
 MODEL_FILE = "model.xml"
@@ -40,7 +41,7 @@ class SimulationResult:
     engine_version: str
 
 
-class Simulator(Protocol):
+class Simulator(Measurer, Protocol):
     async def simulate(self, request: SimulationRequest, attempt_dir: Path) -> SimulationResult:
         """Run the model and put its outputs, `stdout.log` and `stderr.log` into the existing `attempt_dir`.
 

@@ -1,31 +1,51 @@
-"""The nine modelling tools, bound to one run. Their docstrings and annotations are what an agent is told."""
+"""The modelling tools, bound to one run. Their docstrings and annotations are what an agent is told."""
 
 import asyncio
-import io
-from collections.abc import Awaitable, Callable, Collection
+import contextlib
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from morpheus_ray.toolkit import versions
+from morpheus_ray.api.trials import MeasureRequest, Trial
+from morpheus_ray.toolkit import export, measuring, searching, versions
 from morpheus_ray.toolkit.attempts import AttemptSummary, find_attempt, list_attempts
+from morpheus_ray.toolkit.calls import ToolFunction
+from morpheus_ray.toolkit.editing import Edit, apply_edits
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.library import PREFIX, Library, ReferenceList, ReferenceText
-from morpheus_ray.toolkit.model_xml import as_file_content
+from morpheus_ray.toolkit.model_xml import as_file_content, as_text, model_file
 from morpheus_ray.toolkit.pictures import PaperPages, SampledImages, sample_images, show_pages
-from morpheus_ray.toolkit.reading import MAX_CHARS, FileText, page_of, read_page
-from morpheus_ray.toolkit.results import ToolError, ToolResult
+from morpheus_ray.toolkit.reading import MAX_CHARS, FileText, read_page
+from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.running import ModelRun, Order, PendingAttempt, SimulationSettings
 from morpheus_ray.toolkit.score import TechnicalEvaluation, evaluate
 from morpheus_ray.toolkit.simulator import MODEL_FILE, Simulator
-from morpheus_ray.toolkit.validation import validate_model
+from morpheus_ray.toolkit.validation import CheckedModel, Validation, validate_model
 
 T = TypeVar("T")
 
-RunId = Annotated[str | None, Field(description="Not needed: the tools work on your own run.")]
+RunId = Annotated[str | None, Field(description="Default: the current run.")]
 AttemptId = Annotated[str | None, Field(description="Such as attempt_002. Default: the latest.")]
 Count = Annotated[int, Field(ge=1)]
+Offset = Annotated[
+    int, Field(ge=-MAX_CHARS, description="The character to start at. A negative one counts from the end.")
+]
+
+Measurements = Annotated[
+    tuple[str, ...],
+    Field(
+        max_length=50,
+        description="Such as count(tumour), area(), mixing(), clusters(A), mean(u, where=A), spots(u), period(x), "
+        "speed(), count(at=start); lookup_element('measurements') lists them. Default: some that suit the model.",
+    ),
+]
+Changes = Annotated[
+    dict[str, measuring.Value] | None,
+    Field(description='Values for this call only, by symbol or by path: {"k": 2, "Time/StopTime/@value": 100}.'),
+]
+Seeds = Annotated[int, Field(ge=1, le=100, description="How many seeds to repeat each simulation with.")]
 
 
 class Toolkit:
@@ -37,34 +57,41 @@ class Toolkit:
         run_id: str | None = None,
         hidden_references: Collection[str] = (),
         simulation: SimulationSettings | None = None,
+        papers: Sequence[Path] = (),
+        schema: Path | None = None,
     ) -> None:
-        self._run = RunFolder(run_dir, run_id)
+        self._run = RunFolder(run_dir, run_id, papers)
+        self._schema = schema
         self._simulator = simulator
         self._settings = simulation or SimulationSettings()
         self._library = Library(hidden_references)
         self._one_at_a_time = asyncio.Lock()
 
     @property
-    def tools(self) -> list[Callable[..., Awaitable[ToolResult]]]:
+    def tools(self) -> list[ToolFunction]:
         return [
             self.read_file_text,
             self.render_pdf_pages,
+            self.search_references,
+            self.lookup_element,
             self.list_references,
             self.read_reference,
             self.write_model_xml,
+            self.edit_model_xml,
+            self.check_model,
             self.run_morpheus_model,
             self.summarize_morpheus_run,
             self.sample_output_images,
+            self.measure,
             self.evaluate_technical_run,
+            self.export_model,
         ]
 
     async def read_file_text(
         self,
         path: Annotated[str, Field(description="Relative to the run folder, such as paper.txt.")],
         max_chars: Count = 50_000,
-        offset: Annotated[
-            int, Field(ge=-MAX_CHARS, description="The character to start at. A negative one counts from the end.")
-        ] = 0,
+        offset: Offset = 0,
     ) -> FileText:
         """Read a text file of your run: the paper, a supplement, a model, a log or a CSV.
 
@@ -74,9 +101,9 @@ class Toolkit:
         def read() -> FileText:
             if path.startswith(PREFIX) and not self._run.resolve(path).is_file():
                 category, _, name = path.removeprefix(PREFIX).partition("/")
-                reference = self._library.read(category, name)
-                return page_of(io.StringIO(reference.content), reference.path, max_chars, offset)
-            file = self._run.file(path)
+                reference = self._library.read(category, name, max_chars, offset)
+                return FileText(**dict(reference), text=reference.content)
+            file = self._run.source(path)
             return read_page(file, self._run.relative(file), max_chars, offset)
 
         return await self._in_thread(read)
@@ -99,12 +126,31 @@ class Toolkit:
         """List the example models, and the manual of MorpheusML."""
         return await self._in_thread(lambda: self._library.list(category))
 
-    async def read_reference(self, category: str, name: str, max_chars: Count = MAX_CHARS) -> ReferenceText:
+    async def read_reference(
+        self, category: str, name: str, max_chars: Count = MAX_CHARS, offset: Offset = 0
+    ) -> ReferenceText:
         """Read an example model, or the manual of every element that you can use.
 
         The manual is morpheusml-language.md in the category Miscellaneous.
         """
-        return await self._in_thread(lambda: self._library.read(category, name, max_chars))
+        return await self._in_thread(lambda: self._library.read(category, name, max_chars, offset))
+
+    async def search_references(
+        self,
+        query: Annotated[str, Field(max_length=20_000, description="Words for a mechanism, or a whole abstract.")],
+        limit: Annotated[int, Field(ge=1, le=20)] = 4,
+    ) -> searching.Hits:
+        """Find the example models to start from, and the elements that do something."""
+        return await self._in_thread(lambda: searching.search(query, limit, self._library.hidden))
+
+    async def lookup_element(
+        self, name: Annotated[str, Field(max_length=1000, description="One or several: 'CellDivision, Chemotaxis'.")]
+    ) -> searching.Entries:
+        """Get an element's meaning, attributes, defaults and children, with an example of its use.
+
+        The names 'expressions', 'symbols' and 'measurements' give the functions, built-in symbols and measurements.
+        """
+        return await self._in_thread(lambda: searching.look_up(name, self._library.hidden))
 
     async def write_model_xml(
         self,
@@ -115,21 +161,59 @@ class Toolkit:
         """Save a model and check it. It is saved even if invalid; fix validation.errors before you run it."""
 
         def write() -> versions.WrittenModel:
-            path, content = versions.writable_model(self._run, file_name), as_file_content(xml_content)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-            name = self._run.relative(path)
+            name, version = versions.save_model(self._run, file_name, content := as_file_content(xml_content))
+            validation = self._validate(content, name)
             return versions.WrittenModel(
-                xml_path=name,
-                version_path=self._run.relative(versions.add_version(self._run, content)),
-                validation=validate_model(content, name, path.parent).compact(),
+                xml_path=name, version_path=version, validation=validation.compact(), message=validation.brief().message
             )
 
         return await self._in_thread(write, run_id)
 
+    async def edit_model_xml(
+        self,
+        edits: Annotated[list[Edit], Field(min_length=1, max_length=100)],
+        run_id: RunId = None,
+        xml_path: str = MODEL_FILE,
+    ) -> versions.EditedModel:
+        """Change a saved model by replacing pieces of its text, and check it. Quicker than writing it again.
+
+        If the old text of any edit is missing or ambiguous, none is made.
+        """
+
+        def edit() -> versions.EditedModel:
+            content = as_file_content(apply_edits(as_text(model_file(self._run, xml_path).read_bytes()), edits))
+            name, version = versions.save_model(self._run, xml_path, content)
+            return versions.EditedModel(
+                **dict(self._validate(content, name).brief()), xml_path=name, version_path=version
+            )
+
+        return await self._in_thread(edit, run_id)
+
+    async def check_model(
+        self,
+        xml_path: str = MODEL_FILE,
+        run_id: RunId = None,
+        xml_content: Annotated[str | None, Field(description="Check this text instead, without saving it.")] = None,
+    ) -> CheckedModel:
+        """List all that is wrong or misleading in a model, each with its line and a fix, without simulating it.
+
+        write_model_xml and edit_model_xml do this too.
+        """
+
+        def check() -> CheckedModel:
+            if xml_content is None:
+                file = model_file(self._run, xml_path)
+                content = file.read_bytes()
+            else:
+                file, content = self._run.resolve(xml_path), as_file_content(xml_content, whole=False)
+            checked = self._validate(content, self._run.relative(file)).brief()
+            return checked.model_copy(update={"ok": checked.valid})
+
+        return await self._in_thread(check, run_id)
+
     async def run_morpheus_model(
         self,
-        xml_path: Annotated[str, Field(description="Usually model.xml.")],
+        xml_path: Annotated[str, Field(description="A saved model.")] = MODEL_FILE,
         run_id: RunId = None,
         threads: Count | None = None,
         attempt_id: Annotated[str | None, Field(description="Default: the next free one.")] = None,
@@ -140,7 +224,7 @@ class Toolkit:
 
     async def summarize_morpheus_run(self, run_id: RunId = None, attempt_id: AttemptId = None) -> AttemptSummary:
         """Tell how far an attempt got, which files it wrote, and how its logs end."""
-        return await self._in_thread(lambda: find_attempt(self._run.root, attempt_id).summary(), run_id)
+        return await self._in_thread(lambda: find_attempt(self._run, attempt_id).summary(), run_id)
 
     async def sample_output_images(
         self,
@@ -151,17 +235,54 @@ class Toolkit:
     ) -> SampledImages:
         """Look at an attempt's frames, evenly spaced from first to last, and at its first and last logger plot."""
         return await self._in_thread(
-            lambda: sample_images(self._run, find_attempt(self._run.root, attempt_id), limit, create_contact_sheet),
+            lambda: sample_images(self._run, find_attempt(self._run, attempt_id), limit, create_contact_sheet),
             run_id,
         )
+
+    async def measure(
+        self,
+        measurements: Measurements = (),
+        xml_path: str = MODEL_FILE,
+        set: Changes = None,
+        seeds: Seeds = 1,
+        times: Annotated[
+            tuple[float, ...], Field(max_length=200, description="Give each measurement at these times instead.")
+        ] = (),
+        run_id: RunId = None,
+    ) -> measuring.Measured:
+        """Get numbers from a model's state: it is simulated anew, without outputs, and needs no Logger.
+
+        The first seed is that of run_morpheus_model. Values are means over the seeds; null is one that does not exist.
+        """
+        if times and not measurements:
+            raise ToolError("times needs measurements, such as count().")
+        overrides = measuring.as_overrides(set or {})
+        model = await self._subject(xml_path, overrides, measurements, run_id)
+        final, courses = ((), measurements) if times else (measurements, ())
+        trials = [Trial(final, overrides, model.seed + number, courses, times) for number in range(seeds)]
+        async with _within(model.time_limit_s, "Use fewer seeds, or set an earlier Time/StopTime/@value."):
+            request = MeasureRequest(model.model_xml, model.side_files, trials, model.time_limit_s)
+            return measuring.summarize(await self._simulator.measure(request))
+
+    async def export_model(self, xml_path: str = MODEL_FILE, run_id: RunId = None) -> export.ExportedModel:
+        """Finish with this: writes export/, with the model, its side files, a README and a table of its parameters.
+
+        A parameter's source is read from a comment on its line, or above its element, and checked against the text:
+        <!-- page 4 "a short quote" -->, <!-- supplements/NAME page 2 -->, <!-- description "a quote" --> or
+        <!-- guessed: why -->. By attribute: <!-- target: page 3; strength: guessed -->.
+        Pages count from the PDF's first.
+        """
+        return await self._in_thread(lambda: export.export_model(self._run, xml_path), run_id)
 
     async def evaluate_technical_run(self, run_id: RunId = None, attempt_id: AttemptId = None) -> TechnicalEvaluation:
         """Score model.xml and an attempt from 0 to 7: whether it ran to the end and wrote its outputs."""
         return await self._in_thread(lambda: evaluate(self._run, attempt_id), run_id)
 
-    async def capture_model_xml_version(self) -> versions.CapturedVersion:
-        """For the host: keep model.xml as a new version if it differs from the last one."""
-        return await self._in_thread(lambda: versions.capture_version(self._run))
+    async def capture_model_xml_version(
+        self, run_id: RunId = None, reason: str = "host_captured"
+    ) -> versions.CapturedVersion:
+        """Keep model.xml as a new version if it was changed without these tools."""
+        return await self._in_thread(lambda: versions.capture_version(self._run, reason), run_id)
 
     async def rerun_final_model(self) -> ModelRun:
         """For the host: run model.xml with the threads of its newest successful attempt, and the full time limit."""
@@ -177,8 +298,25 @@ class Toolkit:
         pending = await self._in_thread(lambda: PendingAttempt(self._run, self._settings, order), run_id)
         if pending.refusal:
             return await self._in_thread(pending.refuse)
-        result = await self._simulator.simulate(pending.request, pending.folder)
+        try:
+            result = await self._simulator.simulate(pending.request, pending.folder)
+        except asyncio.CancelledError:
+            pending.cancel()
+            raise
         return await self._in_thread(lambda: pending.finish(result))
+
+    async def _subject(
+        self, xml_path: str, changed: Collection[str], measurements: Sequence[str], run_id: str | None
+    ) -> measuring.Subject:
+        def load() -> measuring.Subject:
+            measuring.check_measurements(measurements)
+            return measuring.Subject.load(self._run, xml_path, self._settings, changed)
+
+        return await self._in_thread(load, run_id)
+
+    def _validate(self, xml: bytes, name: str) -> Validation:
+        validation = validate_model(xml, name, self._run)
+        return validation.with_schema(xml, name, self._schema) if self._schema else validation
 
     async def _in_thread(self, work: Callable[[], T], run_id: str | None = None) -> T:
         """Many sessions share the event loop, so no file is touched on it."""
@@ -188,3 +326,13 @@ class Toolkit:
                 return await asyncio.to_thread(work)
             except OSError as error:
                 raise ToolError(f"{Path(error.filename or 'A file').name[:200]}: {error.strerror or error}") from error
+
+
+@contextlib.asynccontextmanager
+async def _within(time_limit_s: float, advice: str) -> AsyncIterator[None]:
+    """A call with many simulations has the time limit of one."""
+    try:
+        async with asyncio.timeout(time_limit_s):
+            yield
+    except TimeoutError:
+        raise ToolError(f"Stopped at the time limit of {time_limit_s:g} s. {advice}") from None

@@ -1,14 +1,17 @@
-"""A model checked without running it: the original's section rules, and the language's own diagnostics."""
+"""A model checked without running it: the original's section rules, and all that `check` finds."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from lxml import etree
 from pydantic import BaseModel
 
-from morpheus_ray.morpheusml import ModelError, Problem, parse_model
-from morpheus_ray.toolkit.model_xml import escapes, parse_xml
+from morpheus_ray.toolkit.folder import RunFolder
+from morpheus_ray.toolkit.model_xml import escapes, parse_xml, skim
+from morpheus_ray.toolkit.results import ToolResult
+from morpheus_ray.toolkit.xsd import UnusableSchema, schema_findings
 
 SECTIONS = ("Description", "Space", "Time", "Analysis")
 VERSIONS = ("4", "5")
@@ -38,7 +41,7 @@ class Findings(BaseModel):
     xml_parse_errors: list[str]
     required_section_errors: list[str]
     schema_errors: list[str]
-    """Why the model does not load. The element declarations take the place of an XSD."""
+    """Why the model does not load. The element declarations take the place of an XSD, unless the user names one too."""
     schema_path: str | None = None
     schema_validation_enabled: bool = True
     schema_valid: bool
@@ -51,7 +54,34 @@ class CompactValidation(Findings):
     checks: Checks
 
 
+class CheckedModel(ToolResult):
+    valid: bool
+    errors: list[str]
+    warnings: list[str]
+    message: str
+
+
 class Validation(Checks, Findings):
+    def with_schema(self, xml: bytes, name: str, schema: Path) -> Validation:
+        """An XSD's findings are reported, and never make a model invalid."""
+        try:
+            found = schema_findings(xml, name, schema)
+        except UnusableSchema as error:
+            return self.model_copy(update={"warnings": [*self.warnings, str(error)]})
+        changes = {"schema_errors": self.schema_errors + found, "schema_valid": self.schema_valid and not found}
+        return self.model_copy(update=changes | {"schema_path": str(schema)})
+
+    def brief(self) -> CheckedModel:
+        errors, warnings = self.errors[:MESSAGES_SHOWN], self.warnings[:MESSAGES_SHOWN]
+        if errors:
+            message = "Mend the errors with edit_model_xml; one call takes several edits."
+        else:
+            message = "Read the warnings, then simulate" if warnings else "Simulate"
+            message += " with run_morpheus_model."
+        if unshown := len(self.errors) + len(self.warnings) - len(errors) - len(warnings):
+            message += f" {unshown} more problems are not shown."
+        return CheckedModel(valid=self.valid, errors=errors, warnings=warnings, message=message)
+
     def compact(self) -> CompactValidation:
         """The form that agents are sent."""
         fields = dict(self)
@@ -66,18 +96,18 @@ class Validation(Checks, Findings):
         )
 
 
-def validate_model(xml: bytes, name: str, folder: Path) -> Validation:
-    """`name` is what messages call the file; `folder` holds its side files."""
+def validate_model(xml: bytes, name: str, run: RunFolder) -> Validation:
+    """`name` is the model's place in the run, where it need not be saved."""
+    root, parse_errors = skim(xml), []
     try:
-        root, parse_errors = parse_xml(xml), []
+        parse_xml(xml)
     except etree.XMLSyntaxError as error:
-        root, parse_errors = etree.Element("nothing"), [f"{name}:{error.lineno}: error: {error.msg}"]
+        parse_errors = [f"{name}:{error.lineno}: error: {error.msg}"]
     checks = _checks(root)
     section_errors = [] if parse_errors else _section_errors(root, checks)
-    problems = _diagnose(xml, name, folder) if checks.has_root else []
-    load_errors = [str(problem) for problem in problems if problem.severity == "error"]
-    load_errors = load_errors or [str(problem) for problem in escapes(root, name)]
-    warnings = [str(problem) for problem in problems if problem.severity == "warning"]
+    load_errors, warnings = _diagnose(xml, root, name, run) if checks.has_root or parse_errors else ([], [])
+    if explained := [error for error in load_errors if "not well-formed" in error]:
+        parse_errors, load_errors = explained, [error for error in load_errors if error not in explained]
     errors = parse_errors + section_errors + load_errors
     return Validation(
         **dict(checks),
@@ -89,15 +119,20 @@ def validate_model(xml: bytes, name: str, folder: Path) -> Validation:
         xml_parse_errors=parse_errors,
         required_section_errors=section_errors,
         schema_errors=load_errors,
-        schema_valid=checks.has_root and not load_errors,
+        schema_valid=checks.has_root and not parse_errors and not load_errors,
     )
 
 
-def _diagnose(xml: bytes, name: str, folder: Path) -> list[Problem]:
-    try:
-        return parse_model(xml, name, folder).warnings
-    except ModelError as error:
-        return list(error.problems)
+def _diagnose(xml: bytes, root: etree._Element, name: str, run: RunFolder) -> tuple[list[str], list[str]]:
+    """The errors and the warnings. The check opens side files, so it comes only once they are known to be inside."""
+    from morpheus_ray.toolkit.checking import check_text  # It imports NumPy, which a server's start can do without.
+
+    if problems := list(escapes(root, run.root / name, run)):
+        return [str(problem) for problem in problems], []
+    report = check_text(xml, name, (run.root / name).parent)
+    folder = f"{run.root}{os.sep}"
+    errors, warnings = ([str(each).replace(folder, "") for each in found] for found in (report.errors, report.warnings))
+    return errors, warnings + [f"{name}: note: {note}" for note in report.unchecked if not errors]
 
 
 def _checks(root: etree._Element) -> Checks:

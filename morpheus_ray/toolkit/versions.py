@@ -9,10 +9,10 @@ from pathlib import Path
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 from morpheus_ray.toolkit.simulator import MODEL_FILE
-from morpheus_ray.toolkit.validation import CompactValidation
+from morpheus_ray.toolkit.validation import CheckedModel, CompactValidation
 
 VERSIONS = "xml_versions"
-HOST_FOLDERS = ("attempts", VERSIONS, "events", "paper_pages", "supplements", "transcripts")
+HOST_FOLDERS = ("attempts", VERSIONS, "events", "export", "paper_pages", "sweeps", "supplements", "transcripts")
 
 
 class WrittenModel(ToolResult):
@@ -20,6 +20,12 @@ class WrittenModel(ToolResult):
     version_path: str
     validation: CompactValidation
     run_manifest_path: str = "run_manifest.json"
+    message: str
+
+
+class EditedModel(CheckedModel):
+    xml_path: str
+    version_path: str
 
 
 class CapturedVersion(ToolResult):
@@ -28,6 +34,7 @@ class CapturedVersion(ToolResult):
     current_model_sha256: str | None
     version_path: str | None
     xml_version_count: int
+    reason: str
 
 
 def sha256(content: bytes) -> str:
@@ -45,6 +52,24 @@ def writable_model(run: RunFolder, file_name: str) -> Path:
     return path
 
 
+def save_model(run: RunFolder, file_name: str, content: bytes) -> tuple[str, str]:
+    """Returns the model's path and its version's."""
+    path = writable_model(run, file_name)
+    keep_version(run, path, unless=content)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    version = add_version(run, content)
+    path.write_bytes(content)
+    return run.relative(path), run.relative(version)
+
+
+def keep_version(run: RunFolder, path: Path, *, unless: bytes) -> None:
+    """Before a model is replaced: someone may have changed it without these tools."""
+    if path.is_file() and (content := path.read_bytes()) != unless:
+        newest_first = (version for _, version in sorted(_versions(run).items(), reverse=True))
+        if not any(version.read_bytes() == content for version in newest_first):
+            add_version(run, content)
+
+
 def add_version(run: RunFolder, content: bytes) -> Path:
     path = run.root / VERSIONS / f"model_v{max(_versions(run), default=0) + 1:03d}.xml"
     path.parent.mkdir(exist_ok=True)
@@ -57,7 +82,7 @@ def read_final_model(run: RunFolder) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def capture_version(run: RunFolder) -> CapturedVersion:
+def capture_version(run: RunFolder, reason: str) -> CapturedVersion:
     content, versions = read_final_model(run), _versions(run)
     latest = versions[max(versions)] if versions else None
     changed = content is not None and (latest is None or latest.read_bytes() != content)
@@ -69,9 +94,11 @@ def capture_version(run: RunFolder) -> CapturedVersion:
         current_model_sha256=None if content is None else sha256(content),
         version_path=run.relative(latest) if latest else None,
         xml_version_count=len(versions) + changed,
+        reason=reason,
     )
 
 
 def _versions(run: RunFolder) -> dict[int, Path]:
+    run.confine(VERSIONS)
     paths = (run.root / VERSIONS).glob("*.xml")
     return {int(match[1]): path for path in paths if (match := re.fullmatch(r"model_v(\d+)", path.stem))}

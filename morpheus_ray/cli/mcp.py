@@ -1,0 +1,65 @@
+"""`morpheus-ray mcp`."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from morpheus_ray.engine.launch import EngineName
+
+if TYPE_CHECKING:
+    from morpheus_ray.actors.local_simulator import LocalSimulator
+    from morpheus_ray.toolkit.workspace import Workspace
+
+BAD_SETTINGS, INTERRUPTED = 2, 130
+
+T = TypeVar("T")
+PapersDirs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--papers-dir",
+        exists=True,
+        file_okay=False,
+        envvar="MORPHEUS_PAPERS_DIR",
+        help="A folder that the tools may read, besides ./papers. Repeatable.",
+    ),
+]
+Engine = Annotated[EngineName, typer.Option(help="'morpheus' runs the official binary, MORPHEUS_BIN.")]
+
+
+def mcp(papers: PapersDirs = None, engine: Engine = "builtin") -> None:
+    """Serve the modelling tools to your own agent, over MCP on stdin and stdout."""
+    from morpheus_ray.toolkit.server import serve
+
+    in_workspace(lambda workspace, simulator: serve(workspace, simulator.prepare), papers, engine, resume=False)
+
+
+def in_workspace(
+    work: Callable[["Workspace", "LocalSimulator"], Awaitable[T]],
+    papers: list[Path] | None,
+    engine: EngineName,
+    *,
+    resume: bool,
+) -> T:
+    import asyncio
+
+    from morpheus_ray.actors.local_simulator import LocalSimulator
+    from morpheus_ray.actors.signals import termination_as_interrupt
+    from morpheus_ray.toolkit.environment import WorkspaceSettings
+    from morpheus_ray.toolkit.results import ToolError
+    from morpheus_ray.toolkit.workspace import Workspace
+
+    async def main() -> T:
+        settings = WorkspaceSettings.from_environment(engine, papers or ())
+        async with LocalSimulator(engine) as simulator:
+            return await work(Workspace(settings, simulator, resume=resume), simulator)
+
+    try:
+        with termination_as_interrupt():
+            return asyncio.run(main())
+    except ToolError as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(BAD_SETTINGS) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None

@@ -1,0 +1,73 @@
+"""A workspace's tools over MCP, on stdin and stdout."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Callable
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from morpheus_ray import __version__
+from morpheus_ray.toolkit.progress import reporting_to
+from morpheus_ray.toolkit.workspace import Answer, Workspace
+
+NAME = "morpheus-mcp"
+INSTRUCTIONS = """\
+Tools that build and simulate MorpheusML models: cellular Potts cells, reaction-diffusion fields and ODEs.
+From a paper, begin with extract_paper_text; from an idea, with search_references. Then write_model_xml, \
+run_morpheus_model, sample_output_images and measure; change the model with edit_model_xml; finish with export_model.
+Use lookup_element and do not guess at syntax. run_id can be left out: calls go to the run that was used last, and \
+create_run begins another."""
+
+READ_ONLY = frozenset(
+    [
+        *("read_file_text", "list_references", "read_reference", "search_references", "lookup_element"),
+        *("check_model", "validate_model_xml", "summarize_morpheus_run"),
+    ]
+)
+
+
+async def serve(workspace: Workspace, on_use: Callable[[], None]) -> None:
+    """Returns when the client closes stdin. `on_use` is called at each tool call, and must not wait."""
+
+    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=spec.name,
+                description=spec.description,
+                input_schema=spec.parameters,
+                # Every version of a model is kept, so that no tool destroys anything.
+                annotations=types.ToolAnnotations(
+                    read_only_hint=spec.name in READ_ONLY, destructive_hint=False, open_world_hint=False
+                ),
+            )
+            for spec in workspace.specs
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+        on_use()
+        with reporting_to(context.session.report_progress):
+            return _as_result(await workspace.call(call.name, json.dumps(call.arguments or {})))
+
+    server = Server(
+        NAME, version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    async with stdio_server() as (reading, writing):  # Meanwhile it sends stray output to stderr.
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def _as_result(answer: Answer) -> types.CallToolResult:
+    text = types.TextContent(text=json.dumps(answer.fields, ensure_ascii=False, separators=(",", ":")))
+    images = [
+        types.ImageContent(data=base64.b64encode(picture.data).decode(), mime_type=picture.media_type)
+        for picture in answer.images
+    ]
+    # Some clients show a model the structured content in place of the rest, which would hide the images.
+    structured = None if images else answer.fields
+    return types.CallToolResult(content=[text, *images], structured_content=structured, is_error=answer.refused)
