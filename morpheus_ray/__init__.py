@@ -11,8 +11,24 @@ if TYPE_CHECKING:
     from morpheus_ray.api.running import measure, simulate
     from morpheus_ray.measurements import MEASUREMENTS, MeasurementError
     from morpheus_ray.morpheusml import ModelError
+    from morpheus_ray.studies.calls import fit, sweep
+    from morpheus_ray.studies.errors import Cancelled, StudyError
 
-__all__ = ["MEASUREMENTS", "MeasurementError", "Model", "ModelError", "Result", "load", "measure", "parse", "simulate"]
+__all__ = [
+    "MEASUREMENTS",
+    "Cancelled",
+    "MeasurementError",
+    "Model",
+    "ModelError",
+    "Result",
+    "StudyError",
+    "fit",
+    "load",
+    "measure",
+    "parse",
+    "simulate",
+    "sweep",
+]
 
 # Each is imported when it is first used, so that importing the package costs nothing.
 _MODULE_OF_NAME = {
@@ -21,6 +37,8 @@ _MODULE_OF_NAME = {
     **dict.fromkeys(("measure", "simulate"), "api.running"),
     **dict.fromkeys(("MEASUREMENTS", "MeasurementError"), "measurements"),
     "ModelError": "morpheusml",
+    **dict.fromkeys(("fit", "sweep"), "studies.calls"),
+    **dict.fromkeys(("Cancelled", "StudyError"), "studies.errors"),
 }
 
 

@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import site
+import sys
 import tempfile
 import warnings
 from collections.abc import Collection, Iterator, Mapping
@@ -51,6 +52,14 @@ def is_submitted_job() -> bool:
     return SUBMITTED_JOB_VARIABLE in os.environ
 
 
+def own_cluster() -> Cluster | None:
+    """The Ray that this process is connected to already, if any: a user's script may have its own."""
+    ray = sys.modules.get("ray")
+    if ray is None or not ray.is_initialized():
+        return None
+    return Cluster(joined=True, cpus=int(ray.cluster_resources().get("CPU", 0)), dashboard_url=None, token_file=None)
+
+
 def lasting_path(path: Path) -> Path:
     """A job submitted with `--working-dir` runs in a folder that Ray deletes. There, a relative path starts at home."""
     doomed = is_submitted_job() and "runtime_resources" in Path.cwd().parts
@@ -58,7 +67,7 @@ def lasting_path(path: Path) -> Path:
 
 
 @contextmanager
-def connect() -> Iterator[Cluster]:
+def connect(*, with_dashboard: bool = True) -> Iterator[Cluster]:
     """On leaving, a private Ray ends with all its processes; on a joined one only our actors end."""
     joined = is_submitted_job()
     with (
@@ -70,7 +79,7 @@ def connect() -> Iterator[Cluster]:
         earlier = psutil.Process().children(recursive=True)
         try:
             try:
-                dashboard = _join() if joined else _start(Path(private_home))
+                dashboard = _join() if joined else _start(Path(private_home), with_dashboard)
             except Exception as error:
                 raise ClusterError(f"Ray could not be {'joined' if joined else 'started'}: {error}") from error
             cpus = int(ray.cluster_resources().get("CPU", 0))
@@ -125,14 +134,14 @@ def _join() -> str | None:
     return ray.init(logging_level=logging.ERROR, log_to_driver=False).dashboard_url
 
 
-def _start(private_home: Path) -> str | None:
+def _start(private_home: Path, with_dashboard: bool) -> str | None:
     import ray
 
     runtime_env = users_runtime_env()
     with _environment(daemon_variables(private_home)), warnings.catch_warnings(action="ignore"):
         context = ray.init(
             address="local",
-            include_dashboard=True,
+            include_dashboard=with_dashboard,
             object_store_memory=OBJECT_STORE_BYTES,
             runtime_env=runtime_env,
             logging_level=logging.ERROR,

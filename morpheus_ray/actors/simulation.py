@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from ray.exceptions import RayActorError
 
 from morpheus_ray.actors.simulation_process import INPUTS, OUTPUTS, Order, SimulationProcess
 from morpheus_ray.actors.transfer import Piece, files_under, pack, unpack
+from morpheus_ray.api.trials import MeasureRequest, Reading, Trial
 from morpheus_ray.engine.launch import EngineName
 from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.simulator import MODEL_FILE, SimulationRequest, SimulationResult
 
 TRIES_WHEN_WORKERS_DIE = 3
+WORKERS_DIED = f"The simulation's worker died {TRIES_WHEN_WORKERS_DIE} times. It may have run out of memory."
 
 
 class WorkerLost(Exception):
@@ -59,14 +62,28 @@ class SimulationWorker:
             return await self._process.warm_up()
 
     async def simulate(self, shipment: Shipment) -> tuple[SimulationResult, str]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        for piece in shipment.inputs:
-            unpack(await piece, folder / INPUTS)
+        folder = await self._receive(shipment.inputs)
         order = Order(str(folder), shipment.seed, shipment.threads)
         async with self._in_use:
             result = await self._process.run(order, shipment.time_limit_s)
         self._outputs[folder.name] = pack(files_under(folder / OUTPUTS))
         return result, folder.name
+
+    async def measure(
+        self, inputs: list[ray.ObjectRef[Piece]], trials: Sequence[Trial], limit_s: float
+    ) -> list[Reading]:
+        folder = await self._receive(inputs)
+        try:
+            async with self._in_use:
+                return await self._process.measure(folder, trials, limit_s)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    async def _receive(self, inputs: list[ray.ObjectRef[Piece]]) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        for piece in inputs:
+            unpack(await piece, folder / INPUTS)
+        return folder
 
     async def next_output(self, ticket: str) -> Piece | None:
         if ticket not in self._outputs:
@@ -95,10 +112,21 @@ class SimulationPool:
         self._warming = [asyncio.create_task(self._enlist(worker)) for worker in self._workers]
 
     async def simulate(self, shipment: Shipment) -> Receipt:
-        worker = await self._idle.get()
-        try:
+        async with self._worker() as worker:
             result, ticket = await worker.simulate.remote(shipment)
             return Receipt(result, worker, ticket)
+
+    async def measure(
+        self, inputs: list[ray.ObjectRef[Piece]], trials: Sequence[Trial], limit_s: float
+    ) -> list[Reading]:
+        async with self._worker() as worker:
+            return await _cancellable(worker.measure.remote(inputs, trials, limit_s))
+
+    @asynccontextmanager
+    async def _worker(self) -> AsyncIterator[Any]:
+        worker = await self._idle.get()
+        try:
+            yield worker
         finally:
             self._warming = [task for task in self._warming if not task.done()]
             self._warming.append(asyncio.create_task(self._enlist(worker)))
@@ -128,4 +156,20 @@ class PoolSimulator:
             except (RayActorError, WorkerLost):
                 continue
             return receipt.result
-        raise ToolError(f"The simulation's worker died {TRIES_WHEN_WORKERS_DIE} times. It may have run out of memory.")
+        raise ToolError(WORKERS_DIED)
+
+    async def measure(self, request: MeasureRequest) -> list[Reading]:
+        inputs = [ray.put(piece) for piece in pack({**request.side_files, MODEL_FILE: request.model_xml})]
+        for _ in range(TRIES_WHEN_WORKERS_DIE):
+            with suppress(RayActorError):
+                return await _cancellable(self.pool.measure.remote(inputs, request.trials, request.time_limit_s))
+        return [Reading(trial.seed, error=WORKERS_DIED, was_stopped=True) for trial in request.trials]
+
+
+async def _cancellable(call: Any) -> Any:
+    """Ray goes on with a call that is no longer awaited, unless it is told."""
+    try:
+        return await call
+    except asyncio.CancelledError:
+        ray.cancel(call)
+        raise

@@ -1,7 +1,7 @@
 """A warm child process that runs one simulation after another and can be killed at any moment.
 
 Parent and child exchange JSON lines: the child says its engine's version once it is warm, then answers each order
-with an exit code.
+with an exit code, or with a reading if the order holds a trial.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -23,7 +24,8 @@ from typing import Any, TextIO, cast
 import psutil
 
 from morpheus_ray.actors import process_guard
-from morpheus_ray.engine.launch import EngineName, Launch
+from morpheus_ray.api.trials import Reading, Trial
+from morpheus_ray.engine.launch import EngineName, Launch, engine_version, launch, warm_up
 from morpheus_ray.toolkit.simulator import (
     LOG_LIMIT_BYTES,
     MODEL_FILE,
@@ -44,6 +46,12 @@ class EngineUnavailable(Exception):
     """The simulation process ended before it was ready, so no model can be blamed."""
 
 
+class _Stopped(Exception):
+    def __init__(self, cause: str, code: int, *, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        self.code, self.timed_out = code, timed_out
+
+
 @dataclass(frozen=True)
 class Order:
     """Simulate `model.xml` of the folder's `inputs/` into its `outputs/`."""
@@ -51,6 +59,7 @@ class Order:
     folder: str
     seed: int | None
     threads: int
+    trial: Trial | None = None  # to measure instead, on the built-in engine and without outputs
 
 
 class SimulationProcess:
@@ -78,7 +87,11 @@ class SimulationProcess:
                 env={name: value for name, value in os.environ.items() if not SECRET_NAME.search(name)},
                 start_new_session=True,
             )
-        version = await self._reply()
+        try:
+            version = await self._reply()
+        except asyncio.CancelledError:
+            self.kill()  # its greeting would be taken for the next reply
+            raise
         if version is None:
             self.kill()
             cause = self._last_words().strip().rpartition("\n")[2]
@@ -88,28 +101,49 @@ class SimulationProcess:
 
     async def run(self, order: Order, time_limit_s: float) -> SimulationResult:
         version = await self.warm_up()
-        assert self._child is not None and self._child.stdin is not None
         outputs = Path(order.folder) / OUTPUTS
         outputs.mkdir()
         (outputs / STDOUT_LOG).touch()
         (outputs / STDERR_LOG).touch()
+        started, timed_out = time.monotonic(), False
+        try:
+            code = await self._ask(order, time_limit_s)
+        except _Stopped as stop:
+            code, timed_out = stop.code, stop.timed_out
+            _add_error(outputs, str(stop))
+        return SimulationResult(code, timed_out, time.monotonic() - started, self._engine, version)
+
+    async def measure(self, folder: Path, trials: Sequence[Trial], time_limit_s: float) -> list[Reading]:
+        """Of the model in the folder's `inputs/`. Each trial has the time limit, and a crash costs only that one."""
+        readings = []
+        for trial in trials:
+            await self.warm_up()
+            started = time.monotonic()
+            try:
+                readings.append(Reading(**await self._ask(Order(str(folder), trial.seed, 1, trial), time_limit_s)))
+            except _Stopped as stop:
+                duration = time.monotonic() - started
+                readings.append(Reading(trial.seed, duration_s=duration, error=str(stop).strip(), was_stopped=True))
+        return readings
+
+    async def _ask(self, order: Order, time_limit_s: float) -> Any:
+        assert self._child is not None and self._child.stdin is not None
         self._native_errors.write_bytes(b"")
-        started = time.monotonic()
         self._child.stdin.write(json.dumps(asdict(order)).encode() + b"\n")
         self._child.stdin.flush()
         try:
-            code = await asyncio.wait_for(self._reply(), time_limit_s)
+            reply = await asyncio.wait_for(self._reply(), time_limit_s)
         except TimeoutError:
             self.kill()
-            _add_error(outputs, f"The simulation was stopped at its time limit of {time_limit_s:g} s.")
-            return SimulationResult(TIMED_OUT_CODE, True, time.monotonic() - started, self._engine, version)
+            cause = f"The simulation was stopped at its time limit of {time_limit_s:g} s."
+            raise _Stopped(cause, TIMED_OUT_CODE, timed_out=True) from None
         except asyncio.CancelledError:
             self.kill()
             raise
-        if code is None:
+        if reply is None:
             code = self.kill() or 1
-            _add_error(outputs, f"The simulation process crashed with exit code {code}.\n{self._last_words()}")
-        return SimulationResult(code, False, time.monotonic() - started, self._engine, version)
+            raise _Stopped(f"The simulation process crashed with exit code {code}.\n{self._last_words()}", code)
+        return reply
 
     def kill(self) -> int | None:
         """Ends the child's whole tree, and returns the child's exit code as a shell would give it."""
@@ -174,8 +208,6 @@ def _serve(engine: EngineName) -> None:
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
-    from morpheus_ray.engine.launch import engine_version, launch, warm_up
-
     try:
         if engine == "builtin":
             warm_up()
@@ -186,15 +218,26 @@ def _serve(engine: EngineName) -> None:
     if binary := shutil.which(os.environ.get("MORPHEUS_BIN", "")):
         os.environ["MORPHEUS_BIN"] = str(home / binary)  # a relative path would not survive the change of folder
     for line in guard.stdout:
-        order = Order(**json.loads(line))
-        outputs = Path(order.folder) / OUTPUTS
+        fields = json.loads(line)
+        order = Order(**fields | {"trial": fields["trial"] and Trial(**fields["trial"])})
         # From here messages name `model.xml`, as the agent knows it, and not a worker's scratch folder.
         os.chdir(Path(order.folder) / INPUTS)
-        request = Launch(Path(MODEL_FILE), outputs, seed=order.seed, threads=order.threads, engine=engine)
-        with CappedLog(outputs / STDOUT_LOG) as stdout, CappedLog(outputs / STDERR_LOG) as stderr:
-            code = launch(request, cast(TextIO, stdout), cast(TextIO, stderr))
+        reply = _measure(order.trial) if order.trial else _simulate(order, engine)
         os.chdir(home)
-        print(json.dumps(code), file=replies)
+        print(json.dumps(reply), file=replies)
+
+
+def _simulate(order: Order, engine: EngineName) -> int:
+    outputs = Path(order.folder) / OUTPUTS
+    request = Launch(Path(MODEL_FILE), outputs, seed=order.seed, threads=order.threads, engine=engine)
+    with CappedLog(outputs / STDOUT_LOG) as stdout, CappedLog(outputs / STDERR_LOG) as stderr:
+        return launch(request, cast(TextIO, stdout), cast(TextIO, stderr))
+
+
+def _measure(trial: Trial) -> object:
+    from morpheus_ray.api.running import run_trial
+
+    return asdict(run_trial(Path(MODEL_FILE), trial))
 
 
 if __name__ == "__main__":

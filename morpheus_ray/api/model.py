@@ -15,6 +15,7 @@ from morpheus_ray.morpheusml.document import MAX_BYTES
 Value = float | str | Sequence[float]
 """A number, an expression, or the numbers of a vector."""
 
+MOST_SEED = 2**63 - 1
 STOP_TIME = "Time/StopTime/@value"
 
 

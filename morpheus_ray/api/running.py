@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from morpheus_ray.api.model import Model, Value, as_model, read
+from morpheus_ray.api.model import MOST_SEED, Model, Value, as_model, read
 from morpheus_ray.api.result import Result
 from morpheus_ray.api.trials import Reading, Trial
 from morpheus_ray.engine.builtin import seed_for
@@ -25,8 +25,6 @@ from morpheus_ray.engine.simulation import Simulation
 from morpheus_ray.measurements import Formula, MeasurementError
 from morpheus_ray.measurements.defaults import default_measurements
 from morpheus_ray.morpheusml import ModelError
-
-MOST_SEED = 2**63 - 1
 
 T = TypeVar("T")
 

@@ -27,6 +27,7 @@ class Reading:
     end_time: float | None = None  # None if the run failed
     duration_s: float = 0.0
     error: str | None = None
+    was_stopped: bool = False  # by a time limit or a crash, so another try may end otherwise
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from morpheus_ray.engine.lattice import Lattice
 from morpheus_ray.engine.output.view import Probe, View
-from morpheus_ray.engine.recording.state import CELL_ID, CELL_TYPE, CENTER, NO_CELL, Sites, Stage
+from morpheus_ray.engine.recording.state import CELL_ID, CELL_TYPE, CENTER, NO_CELL, Sites, Stage, State
 from morpheus_ray.morpheusml.model import Component, Expression, Granularity, Kind, Model, Read, Symbol
 
 _AXES: tuple[Component, ...] = ("x", "y", "z")
@@ -43,6 +44,29 @@ def _is_constant(symbol: Symbol) -> bool:
     return is_fixed and symbol.granularity is Granularity.GLOBAL
 
 
+def _stage(model: Model, lattice: Lattice, constants: dict[str, float]) -> Stage:
+    granularities = {name: read.symbol.granularity for name, read in readable(model).items()}
+    roles = {symbol.role: symbol.name for symbol in model.symbols}
+    return Stage(
+        lattice,
+        {each.string("name"): n for n, each in enumerate(model.cell_types) if each.string("class") != "medium"},
+        constants,
+        frozenset(name for name, each in granularities.items() if each in (Granularity.CELL, Granularity.MEMBRANE)),
+        frozenset(name for name, each in granularities.items() if each is Granularity.SITE),
+        roles.get("time", "time"),
+        roles.get("space", "space"),
+    )
+
+
+def blank_state(model: Model) -> State:
+    """One site and no cells, but all of the model's names: enough to try a measurement on, without simulating."""
+    kind = model.root.child("Space/Lattice").string("class").removesuffix("-old")
+    constants = {name: 0.0 for name, read in readable(model).items() if read.symbol.granularity is Granularity.GLOBAL}
+    stage = _stage(model, Lattice(kind, (1, 1, 1)), constants)
+    cells = dict.fromkeys([CELL_ID, CELL_TYPE, *CENTER, *stage.cell_symbols], np.zeros(0, np.int64))
+    return State(stage, 0.0, {}, cells, Sites(None, dict.fromkeys(stage.site_symbols, np.zeros((1, 1, 1)))))
+
+
 def _named(names: Collection[str], probe: Probe | None) -> dict[str, float]:
     return dict(zip(names, probe.once().reshape(-1).tolist(), strict=True)) if probe else {}
 
@@ -60,17 +84,7 @@ class Reader:
                 self._reads[read.symbol.granularity][name] = read
         self._values, self._cells = (self._probe(self._reads[each]) for each in (Granularity.GLOBAL, Granularity.CELL))
         constants = {name: read for name, read in every.items() if _is_constant(read.symbol)}
-        roles = {symbol.role: symbol.name for symbol in model.symbols}
-        of_cells = (Granularity.CELL, Granularity.MEMBRANE)
-        self.stage = Stage(
-            view.lattice,
-            {each.string("name"): n for n, each in enumerate(model.cell_types) if each.string("class") != "medium"},
-            _named(constants, self._probe(constants)),
-            frozenset(name for name, read in every.items() if read.symbol.granularity in of_cells),
-            frozenset(name for name, read in every.items() if read.symbol.granularity is Granularity.SITE),
-            roles.get("time", "time"),
-            roles.get("space", "space"),
-        )
+        self.stage = _stage(model, view.lattice, _named(constants, self._probe(constants)))
 
     def _probe(self, reads: dict[str, Read]) -> Probe | None:
         """One for all, since each evaluation has a fixed cost."""

@@ -1,0 +1,1 @@
+"""Many runs of one model on the simulation workers: sweeps and fits."""

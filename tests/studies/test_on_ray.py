@@ -1,0 +1,97 @@
+"""The commands and the blocking calls, on real workers."""
+
+import asyncio
+import signal
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from pytest import approx
+
+import morpheus_ray as mr
+from morpheus_ray.actors.local_ray import connect
+from tests.api.models import logistic, model, walkers
+from tests.api.test_simulate import exact
+from tests.bench.support import eventually
+
+COMMAND = [sys.executable, "-c", "from morpheus_ray.cli import main; main()"]
+ENDLESS = {"Time/StopTime/@value": 1e11}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_leaves_a_table_and_the_same_command_finishes_it(tmp_path):
+    (tmp_path / "walk.xml").write_text(walkers(stop=1000))
+    command = [*COMMAND, "sweep", "walk.xml", "--set", "target=20,30", "--seeds", "8", "--measure", "area()"]
+    journal = tmp_path / "sweeps/walk_target/journal.jsonl"
+    with subprocess.Popen([*command, "--workers", "1"], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as first:
+        eventually(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 1)
+        first.send_signal(signal.SIGINT)
+        assert "the same command goes on" in first.communicate()[1]
+    assert first.returncode == 130
+    partial = pd.read_parquet(journal.with_name("sweep.parquet"))
+    second = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    table = pd.read_parquet(journal.with_name("sweep.parquet"))
+    assert len(table) == 16 and len(table.merge(partial)) == len(partial)
+    assert list(table.groupby("target")["area()"].mean()) == approx([20, 30], abs=2.5)
+    assert "16 runs" in second.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["sweep", "m.xml", "--measure", "perod(n)"], "did you mean 'period'"),
+        (["sweep", "m.xml", "--set", "r=1", "--set", "r=2"], "given twice"),
+        (["fit", "m.xml", "--param", "r=1,2", "--target", "n=3"], "NAME=LOW:HIGH"),
+        (["fit", "m.xml", "--param", "r=1:2", "--target", "mean(n, at=2)=3+-0"], "tolerance above 0"),
+    ],
+)
+def test_the_commands_refuse_a_mistake(tmp_path, arguments, message):
+    (tmp_path / "m.xml").write_text(logistic())
+    refused = subprocess.run([*COMMAND, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert (refused.returncode, message in refused.stderr, "Traceback" in refused.stderr) == (2, True, False)
+
+
+class TestOnTheCallersRay:
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def cluster(cls):
+        with connect(with_dashboard=False):
+            yield
+
+    def test_side_files_travel_and_a_changed_one_is_noticed(self, tmp_path):
+        for name, level in (("dim", 51), ("bright", 255)):
+            Image.fromarray(np.full((4, 4), level, np.uint8)).save(tmp_path / f"{name}.tif")
+        body = '<Global><Field symbol="u" value="0"><TIFFReader filename="../dim.tif" scaleToMax="1"/></Field></Global>'
+        (tmp_path / "models").mkdir()
+        loaded = mr.parse(model(body, lattice="square", size="4, 4, 0"), folder=tmp_path / "models")
+        values = {"Global/Field/TIFFReader/@filename": ["../dim.tif", "../bright.tif"]}
+
+        async def as_in_a_notebook():
+            return mr.sweep(loaded, values, measure="mean(u)", outdir=tmp_path / "out", workers=1)
+
+        assert list(asyncio.run(as_in_a_notebook()).table["mean(u)"]) == approx([0.2, 1])
+        Image.fromarray(np.zeros((4, 4), np.uint8)).save(tmp_path / "dim.tif")
+        with pytest.raises(mr.StudyError, match=r"dim\.tif as it was before"):
+            asyncio.run(as_in_a_notebook())
+
+    def test_a_time_limit_costs_one_run(self, tmp_path):
+        ode = mr.parse(logistic(solver='solver="euler" time-step="1"'))
+        table = mr.sweep(ode, {"Time/StopTime/@value": [1e11, 1]}, outdir=tmp_path, workers=1, time_limit_s=3).table
+        assert "time limit of 3 s" in table["error"][0]
+        assert table["n"][1] == approx(1.9)
+
+    def test_cancelling_ends_a_run_that_is_under_way(self, tmp_path):
+        ode, cancel = mr.parse(logistic(solver='solver="euler" time-step="1"')), threading.Event()
+        options = {"outdir": tmp_path, "workers": 1, "cancel": cancel, "on_progress": lambda _: cancel.set()}
+        with pytest.raises(mr.Cancelled):
+            mr.fit(ode, {"r": (0, 1)}, targets={"n": 1}, set=ENDLESS, **options)
+
+    def test_a_fit(self, tmp_path):
+        result = mr.fit(
+            mr.parse(logistic()), {"r": (0.1, 2)}, targets={"mean(n, at=2)": exact(2, 0.7)}, outdir=tmp_path
+        )
+        assert result.parameters["r"] == approx(0.7, rel=1e-3)
