@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -154,6 +155,18 @@ class Scheduler:
     def finish(self) -> None:
         """Brings the reporters up to date for the last output."""
         self._check(self._pause(kernels.ALL_OUTPUTS, False))
+
+    def refresh(self) -> None:
+        """Brings up to date what only outputs read, for a look between them. The run's course stays as it was."""
+        self._check(self._refresh(kernels.ALL_OUTPUTS, False))
+
+    @cached_property
+    def _refresh(self) -> Bound:
+        plan, clock = self.schedule, self.world.clock
+        idle = plan.order[plan.cadence[plan.order] == kernels.FOR_OUTPUT]
+        private = {name: getattr(plan, name).copy() for name in ("due", "taken", "runs", "last_run")}
+        plan = plan._replace(order=idle, in_order=len(idle), **private)
+        return Bound(kernels.pause, clock._replace(counters=clock.counters.copy()), plan)
 
     def _check(self, status: int) -> bool:
         if status > 0:

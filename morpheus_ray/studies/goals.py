@@ -96,7 +96,8 @@ def course_points(
         if not (known := np.isfinite(values)).any():
             continue
         if not np.isfinite(times[known]).all():
-            raise StudyError(f"{source}: the value {values[known & ~np.isfinite(times)][0]:g} has no time")
+            row = int(np.argmax(known & ~np.isfinite(times)))
+            raise StudyError(f"{source}: the time is missing in data row {row + 1}, where {heading} is {values[row]:g}")
         text = by_heading.get(heading) or _measurement(subject, source, heading)
         subject.check([f"average({text})"] if heading in by_heading else [])
         scale = float((np.abs(values[known]).max() or 1) * math.sqrt(known.sum()))

@@ -18,6 +18,7 @@ MOST_TITLE_ROWS = 50
 _DELIMITERS = "\t;,|"
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _LIKE_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?%?")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not an error of a spreadsheet, such as #DIV/0!
 _GROUPED = {mark: rf"[-+]?[1-9]\d{{0,2}}([{mark}' ]\d{{3}})+" for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -43,6 +44,8 @@ def read_columns(path: Path, wanted: Iterable[str] | None = None) -> dict[str, l
         heading: [(line, _tidy(cells[index]) if index < len(cells) else "") for line, cells in body]
         for index, heading in chosen.items()
     }
+    if wanted is None:  # remarks are no data
+        texts = {name: cells for name, cells in texts.items() if is_time(name) or any(_is_numeric(x) for _, x in cells)}
     mark = _decimal_mark(path, [each for column in texts.values() for each in column], delimiter)
     return {
         heading: [_number(path, line, heading, text, mark) for line, text in column]
@@ -91,7 +94,7 @@ def _table(path: Path) -> tuple[str, Row, list[Row]]:
         for index, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
             numbers, filled = sum(map(_is_numeric, cells)), sum(map(bool, cells))
             if heading is not None and numbers:
-                body = [row for row in rows[index:] if row[1] != heading[1] and not row[1][0].startswith("#")]
+                body = [row for row in rows[index:] if row[1] != heading[1] and not _COMMENT.match(row[1][0])]
                 return delimiter, heading, body
             if (
                 filled > 1

@@ -89,7 +89,7 @@ def test_a_mistake_is_explained(tmp_path, change, message):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("time,n\n0,1200.5\n1.5,\n3,-0.25\n", "utf-8"),
+        ("time,n,remarks\n0,1200.5,first\n# paused\n1.5,\n3,-0.25\n", "utf-8"),
         ("sep=;\r\ntime;n\r\n0;1.200,5\r\n1,5;#N/A\r\n3;-0,25\r\n;\r\n", "utf-8-sig"),
         ('Growth at 37 °C,\n,\n,time,n,\n,0,"1,200.5",\n\n,1.5,NA,\n,3,-25%,\n', "cp1252"),
         ("time\tn\nh\tµM\n0\t1 200,5\n1,5\n3\t-2,5E-01\n", "utf-16"),
@@ -110,6 +110,7 @@ def test_files_as_spreadsheets_save_them(tmp_path, text, encoding):
         ("time,n\n1,5,2,5\n", "decimal comma need semicolons"),
         ("time,n\n1,2\nTotal,2\n", ":3: 'total' under 'time' is not a number"),
         ("time;n\n1,5;2.5\n", "decimal mark is ','"),
+        ("time,n\n1,2\n#DIV/0!,2\n", ":3: '#div/0!' under 'time'"),
         ("time,n,n\n1,2,3\n", "same heading"),
         ("1,2\n3,4\n", "row of headings"),
         ("", "row of headings"),

@@ -6,8 +6,6 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from morpheus_ray.engine.kernels import schedule as kernels
-from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.processes.process import UNSET, Process, Role
 from morpheus_ray.engine.simulation import OutputTimes, Simulation
 from morpheus_ray.engine.world import World
@@ -34,13 +32,6 @@ class Pauses:
         self.start, self.stop = simulation.time, simulation.world.stop_time
         self.tolerance = scheduler.tolerance
 
-        # What only outputs read is computed only for them. Copies of the counters keep our own turns off the record.
-        plan, clock = scheduler.schedule, simulation.world.clock
-        idle = plan.order[plan.cadence[plan.order] == kernels.FOR_OUTPUT]
-        private = {name: getattr(plan, name).copy() for name in ("due", "taken", "runs", "last_run")}
-        plan = plan._replace(order=idle, in_order=len(idle), **private)
-        self._refresh = Bound(kernels.pause, clock._replace(counters=clock.counters.copy()), plan)
-
     @property
     def never_pauses(self) -> bool:
         """Whether it would go from start to stop in one step, with no output whose numbers a pause could change."""
@@ -51,10 +42,6 @@ class Pauses:
     def furthest(self) -> float:
         """A process with a long step may be ahead of the clock, and until it catches up the state mixes two times."""
         return float(self._simulation.scheduler.schedule.due[: len(self._flowing)].max(initial=self.start))
-
-    def refresh(self) -> None:
-        if (status := self._refresh(True, False)) > 0:
-            raise self._simulation.scheduler.program.faults[status - 1]()
 
     def arrange(self, times: Iterable[float]) -> list[float]:
         """Makes the run pause at these times, and returns them in order.

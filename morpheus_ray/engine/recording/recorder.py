@@ -131,10 +131,10 @@ def record(simulation: Simulation, plan: Plan) -> list[State]:
                 is_wanted = True
             is_in_step = pauses.furthest <= now
             if is_wanted:
-                pauses.refresh()
+                simulation.scheduler.refresh()
                 album.add(with_sites=plan.keeps_sites or not album.states)
             elif plan.samples and now < pauses.stop and (due or is_in_step) and album.wants_sample():
-                pauses.refresh()
+                simulation.scheduler.refresh()
                 album.sample()
             if now >= next_sample:
                 next_sample = start + (math.floor((now - start) / interval) + 1) * interval
