@@ -11,4 +11,5 @@ MOST_MEMBRANE_NODES = 2**20
 MOST_STEPS = 10**12  # of any one process
 MOST_INSTRUCTIONS = 1_000_000
 MOST_WRITES = 10**8  # of any one output
+MOST_VALUES_WRITTEN = 10**11  # by any one output, which as text is about a terabyte
 MOST_PICTURES = 10**6

@@ -150,7 +150,8 @@ class Scheduler:
 
     def advance(self, horizon: float, due: Iterable[Timed], until: float, rounds: int) -> bool:
         """Whether the simulation goes on."""
-        return self._check(self._advance(horizon, self._mask(due), until, rounds))
+        mask = kernels.ALL_OUTPUTS if horizon == self.world.stop_time else self._mask(due)
+        return self._check(self._advance(horizon, mask, until, rounds))
 
     def finish(self) -> None:
         """Brings the reporters up to date for the last output."""

@@ -42,6 +42,25 @@ class OutputTimes(Timed):
         most = limits.MOST_PICTURES if self.element.tag in PICTURE_TAGS else limits.MOST_WRITES
         if (writes := (self.world.stop_time - self.world.start_time) / self.step) > most:
             raise self.element.error(f"a step of {self.step:g} would write {writes:,.0f} times; the limit is {most:,}")
+        if (values := writes * self._values_per_write()) > limits.MOST_VALUES_WRITTEN:
+            cause = f"it would write about {values:.0e} values; the limit is {limits.MOST_VALUES_WRITTEN:.0e}"
+            raise self.element.error(cause, "give it a longer time-step")
+
+    def _values_per_write(self) -> int:
+        """At the start. It is 1 where the size of the lattice or of the population does not tell."""
+        world, element = self.world, self.element
+        if element.tag in ("TiffPlotter", "VtkPlotter"):
+            return math.prod(world.lattice.size) * len(element.find_all("Channel"))
+        if element.tag != "Logger" or any(
+            each.children or each.has("condition") for each in element.find_all("Restriction")
+        ):
+            return 1
+        columns = [each.expression("symbol-ref").granularity for each in element.find_all("Input/Symbol")]
+        cells = int(world.tissue.cells.population.sum()) if world.model.cell_types else 0
+        return (
+            len(columns)
+            * (1, cells, cells * world.membrane_nodes, math.prod(world.lattice.size))[max(columns, default=0)]
+        )
 
     def next_after(self, moment: float) -> float:
         if self.step == UNSET:
