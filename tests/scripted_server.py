@@ -4,7 +4,8 @@
         ...  # --model openai:scripted --base-url server.base_url("openai"), with server.environment set
 
 A script is a list of replies, or a function from `Request` to `Reply`, which suits concurrent jobs.
-It speaks OpenAI Chat Completions (Ollama too) and Responses, Anthropic Messages and Bedrock Converse, unstreamed.
+It speaks OpenAI Chat Completions (Ollama too) and Responses, Anthropic Messages and Bedrock Converse, unstreamed;
+and Responses streamed, for Codex, where a tool of an MCP server is named `namespace.tool`.
 Like the real services, it refuses a wrong key, an unknown model, and a tool call that was left without its result.
 """
 
@@ -106,6 +107,7 @@ def _read_request(protocol, body, model):
     tools = body.get("tools") or body.get("toolConfig", {}).get("tools", [])
     named = (tool.get("function") or tool.get("toolSpec") or tool for tool in tools)
     request.tools = [tool["name"] for tool in named if "name" in tool]
+    request.tools += [f"{space['name']}.{tool['name']}" for space in tools for tool in space.get("tools", ())]
     request.texts.append(request.read(body.get("system") or body.get("instructions")))
     was_reply = False
     for message in body.get("messages") or body["input"]:
@@ -186,6 +188,18 @@ def _responses(reply, calls, model):
     }
 
 
+def _as_events(response):
+    for item in response["output"]:
+        if "." in item.get("name", ""):
+            item["namespace"], item["name"] = item["name"].split(".")
+    events = [
+        {"type": "response.created", "response": response},
+        *({"type": "response.output_item.done", "item": item} for item in response["output"]),
+        {"type": "response.completed", "response": response},
+    ]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
 def _stop_reason(reply, refusal):
     return {"cut_off": "max_tokens", "refused": refusal}.get(reply.finish, "tool_use" if reply.calls else "end_turn")
 
@@ -259,7 +273,10 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status != 200:
             return self._refuse(protocol, reply)
         calls = [(f"call_{next(scripted.ids)}", tool, arguments) for tool, arguments in reply.calls]
-        return self._send(200, _WRITERS[protocol](reply, calls, model))
+        answer = _WRITERS[protocol](reply, calls, model)
+        if protocol == "responses" and body.get("stream"):
+            return self._send(200, _as_events(answer), {"content-type": "text/event-stream"})
+        return self._send(200, answer)
 
     def _wrong_key(self):
         offered = self.headers.get("x-api-key") or self.headers.get("authorization", "")
@@ -275,7 +292,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(reply.status, {"type": "error", "error": error}, headers)
 
     def _send(self, status, body, headers=None):
-        data = json.dumps(body).encode()
+        data = _as_text(body).encode()
         self.send_response(status)
         for name, value in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
             self.send_header(name, str(value))

@@ -50,7 +50,7 @@ class LocalSimulator:
         with self._folder({**request.side_files, MODEL_FILE: request.model_xml}) as folder:
             watching = asyncio.create_task(_report_progress(folder / OUTPUTS / STDOUT_LOG, request.model_xml))
             try:
-                async with self._turn():
+                async with self.turn():
                     order = Order(str(folder), request.seed, request.threads)
                     return await self._process.run(order, request.time_limit_s)
             finally:
@@ -63,7 +63,7 @@ class LocalSimulator:
         readings: list[Reading] = []
         with self._folder({**request.side_files, MODEL_FILE: request.model_xml}) as folder:
             for trial in request.trials:
-                async with self._turn():
+                async with self.turn():
                     readings += await self._process.measure(folder, [trial], request.time_limit_s)
                 await progress.report(
                     len(readings), len(request.trials), f"{len(readings)} of {len(request.trials)} runs"
@@ -78,7 +78,8 @@ class LocalSimulator:
             yield Path(folder)
 
     @contextlib.asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def turn(self) -> AsyncIterator[None]:
+        """Sole use of the process."""
         async with self._in_use:
             try:
                 yield

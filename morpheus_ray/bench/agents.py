@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from morpheus_ray.agent import Session, logged_call
 from morpheus_ray.bench import prompt
+from morpheus_ray.bench.description import StagedDescription
 from morpheus_ray.bench.desk import Desk
 from morpheus_ray.bench.protocol import CycleReport, Rerun, Rubric, Status, faults_of, reasons_to_continue
 from morpheus_ray.bench.settings import AgentKind
@@ -30,7 +31,7 @@ class Outcome:
     """Every other job would meet the same error."""
 
 
-async def work_on(paper: StagedPaper, desk: Desk, outcome: Outcome) -> None:
+async def work_on(paper: StagedPaper | StagedDescription, desk: Desk, outcome: Outcome) -> None:
     if desk.settings.model is not None:
         await _run_cycles(paper, desk, outcome, desk.settings.model)
     elif desk.settings.agent is AgentKind.ORACLE:
@@ -59,7 +60,9 @@ async def _submit(model_xml: str, summary: str, desk: Desk, outcome: Outcome) ->
     outcome.status = "failed" if outcome.error else "completed"
 
 
-async def _run_cycles(paper: StagedPaper, desk: Desk, outcome: Outcome, model: ModelSettings) -> None:
+async def _run_cycles(
+    paper: StagedPaper | StagedDescription, desk: Desk, outcome: Outcome, model: ModelSettings
+) -> None:
     settings = desk.settings
     desk.log.subscribe(lambda record: _show_activity(record, desk))
     session = await Session.open(desk.log, model, instructions=prompt.INSTRUCTIONS, tools=desk.tools.tools)

@@ -6,17 +6,22 @@ The agent's tools are confined to `agent_workspace/`. The scored reruns and the 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import shutil
+from functools import partial
 
 from pydantic_core import to_jsonable_python
 
 from morpheus_ray.actors.workplace import Workplace
 from morpheus_ray.agent import logged_call
+from morpheus_ray.bench.description import Description, StagedDescription, stage_description
 from morpheus_ray.bench.protocol import Rerun
 from morpheus_ray.bench.settings import JobSettings
 from morpheus_ray.events import EventLog, Noted, write_transcript
 from morpheus_ray.papers import Paper, StagedPaper, stage_paper
-from morpheus_ray.toolkit import SimulationSettings, TechnicalEvaluation, Toolkit, list_attempts
+from morpheus_ray.studies.for_tools import sweep_on
+from morpheus_ray.toolkit import SimulationSettings, TechnicalEvaluation, ToolError, Toolkit, list_attempts
+from morpheus_ray.toolkit.export import EXPORT
 from morpheus_ray.toolkit.simulator import MODEL_FILE
 from morpheus_ray.toolkit.versions import VERSIONS
 
@@ -45,15 +50,21 @@ class Desk:
                 hidden_references=paper.hidden_references,
                 simulation=simulation,
                 run_id=run_id,
+                sweeper=partial(sweep_on, workplace.simulator),
             )
             for folder in (self.workspace, self.folder)
         )
         self.rerun: Rerun | None = None
 
-    def stage(self) -> StagedPaper:
+    def stage(self) -> StagedPaper | StagedDescription:
         """The supplements are also put beside the final model, which may read them as data."""
-        staged = stage_paper(self.paper, self.workspace)
-        for path in (staged.text_path, staged.manifest_path, *staged.supplement_paths):
+        staged: StagedPaper | StagedDescription
+        if isinstance(self.paper, Description):
+            staged, manifests = stage_description(self.paper, self.workspace), []
+        else:
+            staged = stage_paper(self.paper, self.workspace)
+            manifests = [staged.manifest_path]
+        for path in (staged.text_path, *manifests, *staged.supplement_paths):
             copy = self.folder / path.relative_to(self.workspace)
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, copy)
@@ -74,6 +85,10 @@ class Desk:
         self.rerun = None  # should the rerun raise, the old score must not pass for the new model's
         self.rerun = await self._run_and_evaluate(digest)
         await self.log.append(Noted(topic="model_scored", data=to_jsonable_python(self.rerun)))
+        # The folder is always the scored model's. One that reaches out of the run gets none; the log says why.
+        shutil.rmtree(self.folder / EXPORT, ignore_errors=True)
+        with contextlib.suppress(ToolError):
+            await logged_call(self.log, self._host_tools.export_model)
 
     async def _run_and_evaluate(self, digest: str) -> Rerun:
         run = await logged_call(self.log, self._host_tools.rerun_final_model)

@@ -9,6 +9,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from morpheus_ray.bench.description import Description
 from morpheus_ray.bench.settings import MODE, BenchmarkError, PaperSelection
 from morpheus_ray.papers import Paper, find_papers
 
@@ -42,9 +43,13 @@ class Job:
 
 def plan_jobs(selection: PaperSelection, repetitions: int) -> list[Job]:
     """Repetition first, so that a benchmark that is cut short has covered as many papers as it could."""
-    papers = find_papers(
-        selection.files, selection.papers_dir, selection.focus_dir, selection.focus, selection.supplements
-    )
+    papers: list[Paper]
+    if selection.description is None:
+        papers = find_papers(
+            selection.files, selection.papers_dir, selection.focus_dir, selection.focus, selection.supplements
+        )
+    else:
+        papers = [Description.of(selection.description, selection.focus, selection.supplements)]
     papers = [_with_printable_names(paper) for paper in papers]
     if selection.start_at_paper is not None:
         papers = papers[_position(papers, selection.start_at_paper) :]

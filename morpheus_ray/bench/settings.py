@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from morpheus_ray.providers import ModelSettings
 
 MODE = "morpheus_mcp"
+MAX_DESCRIPTION_CHARACTERS = 100_000
 
 
 class BenchmarkError(Exception):
@@ -34,6 +35,18 @@ class PaperSelection:
     supplements: tuple[Path, ...] = ()
     start_at_paper: str | None = None
     max_papers: int | None = None
+    description: str | None = None
+    """Takes the place of papers."""
+
+    def __post_init__(self) -> None:
+        if self.description is None:
+            return
+        if self.files or self.papers_dir or self.focus_dir or self.start_at_paper:
+            raise BenchmarkError("--describe takes the place of papers. To add a PDF to it, use --supplement.")
+        if not 0 < len(self.description.strip()) <= MAX_DESCRIPTION_CHARACTERS:
+            raise BenchmarkError(f"--describe needs a text of 1 to {MAX_DESCRIPTION_CHARACTERS:,} characters.")
+        if len({path.name.casefold() for path in self.supplements}) < len(self.supplements):
+            raise BenchmarkError("Two supplements have the same name. Rename one.")
 
 
 @dataclass(frozen=True)
@@ -63,3 +76,7 @@ class Settings:
     repetitions: int = 1
     max_concurrent_jobs: int | None = None
     """None means one for each CPU of the cluster."""
+
+    def __post_init__(self) -> None:
+        if self.papers.description is not None and self.job.agent is AgentKind.ORACLE:
+            raise BenchmarkError("--agent oracle needs a paper with a known solution, and not --describe.")

@@ -1,6 +1,7 @@
 """`morpheus-ray mcp`."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -46,6 +47,7 @@ def in_workspace(
 
     from morpheus_ray.actors.local_simulator import LocalSimulator
     from morpheus_ray.actors.signals import termination_as_interrupt
+    from morpheus_ray.studies.for_tools import sweep_here
     from morpheus_ray.toolkit.environment import WorkspaceSettings
     from morpheus_ray.toolkit.results import ToolError
     from morpheus_ray.toolkit.workspace import Workspace
@@ -53,7 +55,8 @@ def in_workspace(
     async def main() -> T:
         settings = WorkspaceSettings.from_environment(engine, papers or ())
         async with LocalSimulator(engine) as simulator:
-            return await work(Workspace(settings, simulator, resume=resume), simulator)
+            workspace = Workspace(settings, simulator, partial(sweep_here, simulator), resume=resume)
+            return await work(workspace, simulator)
 
     try:
         with termination_as_interrupt():

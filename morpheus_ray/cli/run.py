@@ -18,6 +18,10 @@ def run(
         typer.Argument(metavar="PDF", exists=True, readable=False, help="Papers. Default: the practice papers."),
     ] = None,
     *,
+    describe: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="A paragraph to model, in place of papers.", rich_help_panel=PAPERS),
+    ] = None,
     papers_dir: Annotated[Path | None, typer.Option(help="A folder of PDFs.", rich_help_panel=PAPERS)] = None,
     focus: Annotated[str | None, typer.Option(help="What to reproduce, as 'Fig. 3'.", rich_help_panel=PAPERS)] = None,
     benchmark_focus_dir: Annotated[
@@ -65,7 +69,7 @@ def run(
         Path, typer.Option(help="Where each benchmark gets its folder.", rich_help_panel=RUN)
     ] = Settings.results_dir,
 ) -> None:
-    """Turn papers into MorpheusML models, simulate them and score them."""
+    """Turn papers, or a description, into MorpheusML models, simulate them and score them."""
     from morpheus_ray.cli.run_display import Display
 
     with Display() as display:
@@ -89,6 +93,7 @@ def run(
                 supplements=tuple(supplement or ()),
                 start_at_paper=start_at_paper,
                 max_papers=max_papers,
+                description=describe,
             )
             job = JobSettings(
                 agent=agent or (AgentKind.BASELINE if model is None else AgentKind.LLM),

@@ -107,6 +107,8 @@ class Display:
         self._errors.print(plain(message, "red"), soft_wrap=True)
 
     def show(self, results: Results) -> None:
+        from morpheus_ray.toolkit.export import EXPORT
+
         self._live.stop()
         folder, runs, planned = results.benchmark.folder, results.runs, results.benchmark.planned_jobs
         repeated = results.benchmark.settings.repetitions > 1
@@ -116,6 +118,7 @@ class Display:
         for label, run in zip(labels, runs, strict=True):
             details = {
                 "model": run.model_path and folder / run.model_path,
+                "to keep": (export := folder / run.run_id / EXPORT).is_dir() and export,
                 "last frame": run.last_frame_path and folder / run.last_frame_path,
                 "cause": run.error != results.stopped_by and run.error and _shortened(run.error),
             }

@@ -50,7 +50,7 @@ def _apply(text: str, edit: Edit) -> str:
         )
     # The model keeps its own white space around the match, so the copy of it in `new` goes.
     leading, trailing = edit.old[: -len(edit.old.lstrip())], edit.old[len(edit.old.rstrip()) :]
-    new = edit.new.replace("\r\n", "\n").removeprefix(leading).removesuffix(trailing)
+    new = edit.new.removeprefix(leading).removesuffix(trailing).replace("\r\n", "\n")
     return re.sub(body, lambda _: new, text)
 
 

@@ -10,12 +10,13 @@ from pydantic import BaseModel, Field
 
 from morpheus_ray.papers import CATEGORIES, Paper, PaperError, StagedPaper, Visual, rank_references, stage_paper
 from morpheus_ray.papers.paper import read_file
+from morpheus_ray.toolkit.arguments import RunId
 from morpheus_ray.toolkit.calls import ToolFunction
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.model_xml import as_file_content
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 from morpheus_ray.toolkit.simulator import MODEL_FILE
-from morpheus_ray.toolkit.tools import RunId, Toolkit
+from morpheus_ray.toolkit.tools import Toolkit
 from morpheus_ray.toolkit.validation import Validation
 
 PREVIEW_CHARS = 1000

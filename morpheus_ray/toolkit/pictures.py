@@ -52,7 +52,7 @@ def show_pages(run: RunFolder, pdf_path: str, pages: list[int] | None, dpi: int,
     except PaperError as error:
         raise ToolError(str(error)) from None
     result = PaperPages(**dict(rendered))
-    result.images = [encode(page.path, _open(run.root / page.path)) for page in result.pages[:MAX_PICTURES]]
+    result.images = [picture_at(run, page.path) for page in result.pages[:MAX_PICTURES]]
     if unseen := result.selected_pages[MAX_PICTURES:]:
         result.warnings.append(f"One call shows {MAX_PICTURES} pages. To see more, ask for pages from {unseen[0]} on.")
     return result
@@ -93,6 +93,10 @@ def sample_images(run: RunFolder, attempt: Attempt, limit: int, contact_sheet: b
         contact_sheet_path=sheet_path,
         warnings=warnings,
     )
+
+
+def picture_at(run: RunFolder, path: str) -> Picture:
+    return encode(path, _open(run.resolve(path)))
 
 
 def encode(name: str, image: Image.Image) -> Picture:

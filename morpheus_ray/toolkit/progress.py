@@ -13,7 +13,7 @@ _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
-def reporting_to(listener: Listener) -> Iterator[None]:
+def reporting_to(listener: Listener | None) -> Iterator[None]:
     token = _listener.set(listener)
     try:
         yield

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import json
 from collections.abc import Callable
@@ -34,6 +35,7 @@ READ_ONLY = frozenset(
 
 async def serve(workspace: Workspace, on_use: Callable[[], None]) -> None:
     """Returns when the client closes stdin. `on_use` is called at each tool call, and must not wait."""
+    calls: set[asyncio.Task[Answer]] = set()
 
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         tools = [
@@ -53,13 +55,20 @@ async def serve(workspace: Workspace, on_use: Callable[[], None]) -> None:
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         on_use()
         with reporting_to(context.session.report_progress):
-            return _as_result(await workspace.call(call.name, json.dumps(call.arguments or {})))
+            task = asyncio.create_task(workspace.call(call.name, json.dumps(call.arguments or {})))
+        calls.add(task)
+        task.add_done_callback(calls.discard)
+        try:
+            return _as_result(await asyncio.shield(task))
+        finally:
+            task.cancel()  # Once. The library would cancel at every await, and so cut the tidying up short.
 
     server = Server(
         NAME, version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
     async with stdio_server() as (reading, writing):  # Meanwhile it sends stray output to stderr.
         await server.run(reading, writing, server.create_initialization_options())
+        await asyncio.gather(*calls, return_exceptions=True)
 
 
 def _as_result(answer: Answer) -> types.CallToolResult:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from morpheus_ray.api.trials import MeasureRequest, Trial
 from morpheus_ray.toolkit import export, measuring, searching, versions
+from morpheus_ray.toolkit.arguments import AttemptId, Changes, Count, Grid, Measurements, Offset, RunId, Seeds
 from morpheus_ray.toolkit.attempts import AttemptSummary, find_attempt, list_attempts
 from morpheus_ray.toolkit.calls import ToolFunction
 from morpheus_ray.toolkit.editing import Edit, apply_edits
@@ -22,30 +23,10 @@ from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.running import ModelRun, Order, PendingAttempt, SimulationSettings
 from morpheus_ray.toolkit.score import TechnicalEvaluation, evaluate
 from morpheus_ray.toolkit.simulator import MODEL_FILE, Simulator
+from morpheus_ray.toolkit.sweeping import Sweeper, SweepOrder, Swept
 from morpheus_ray.toolkit.validation import CheckedModel, Validation, validate_model
 
 T = TypeVar("T")
-
-RunId = Annotated[str | None, Field(description="Default: the current run.")]
-AttemptId = Annotated[str | None, Field(description="Such as attempt_002. Default: the latest.")]
-Count = Annotated[int, Field(ge=1)]
-Offset = Annotated[
-    int, Field(ge=-MAX_CHARS, description="The character to start at. A negative one counts from the end.")
-]
-
-Measurements = Annotated[
-    tuple[str, ...],
-    Field(
-        max_length=50,
-        description="Such as count(tumour), area(), mixing(), clusters(A), mean(u, where=A), spots(u), period(x), "
-        "speed(), count(at=start); lookup_element('measurements') lists them. Default: some that suit the model.",
-    ),
-]
-Changes = Annotated[
-    dict[str, measuring.Value] | None,
-    Field(description='Values for this call only, by symbol or by path: {"k": 2, "Time/StopTime/@value": 100}.'),
-]
-Seeds = Annotated[int, Field(ge=1, le=100, description="How many seeds to repeat each simulation with.")]
 
 
 class Toolkit:
@@ -59,9 +40,11 @@ class Toolkit:
         simulation: SimulationSettings | None = None,
         papers: Sequence[Path] = (),
         schema: Path | None = None,
+        sweeper: Sweeper | None = None,
     ) -> None:
         self._run = RunFolder(run_dir, run_id, papers)
         self._schema = schema
+        self._sweeper = sweeper
         self._simulator = simulator
         self._settings = simulation or SimulationSettings()
         self._library = Library(hidden_references)
@@ -83,6 +66,7 @@ class Toolkit:
             self.summarize_morpheus_run,
             self.sample_output_images,
             self.measure,
+            *([self.sweep] if self._sweeper else []),
             self.evaluate_technical_run,
             self.export_model,
         ]
@@ -263,6 +247,27 @@ class Toolkit:
         async with _within(model.time_limit_s, "Use fewer seeds, or set an earlier Time/StopTime/@value."):
             request = MeasureRequest(model.model_xml, model.side_files, trials, model.time_limit_s)
             return measuring.summarize(await self._simulator.measure(request))
+
+    async def sweep(
+        self,
+        set: Grid,
+        measurements: Measurements = (),
+        xml_path: str = MODEL_FILE,
+        seeds: Seeds = 1,
+        run_id: RunId = None,
+    ) -> Swept:
+        """Measure a model at every combination of some values, and get a table and a plot. The model is not changed.
+
+        The same call again, also with more values or seeds, reuses the runs that were made.
+        """
+        if self._sweeper is None:
+            raise ToolError("Sweeps cannot be run here. Use measure with set.")
+        model = await self._subject(xml_path, set, measurements, run_id)
+        values = {name: given if isinstance(given, list) else [given] for name, given in set.items()}
+        order = await self._in_thread(lambda: SweepOrder.of(self._run, model, values, seeds, measurements))
+        async with _within(model.time_limit_s, "The same call goes on from the runs so far."):
+            table = await self._sweeper(order)
+        return await self._in_thread(lambda: Swept.of(self._run, table))
 
     async def export_model(self, xml_path: str = MODEL_FILE, run_id: RunId = None) -> export.ExportedModel:
         """Finish with this: writes export/, with the model, its side files, a README and a table of its parameters.

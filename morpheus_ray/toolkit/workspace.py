@@ -25,6 +25,7 @@ from morpheus_ray.toolkit.folder import RunFolder, real_path
 from morpheus_ray.toolkit.host_tools import HostToolkit
 from morpheus_ray.toolkit.results import Picture, Refusal, ToolError, ToolResult
 from morpheus_ray.toolkit.simulator import Simulator
+from morpheus_ray.toolkit.sweeping import Sweeper
 
 MANIFEST = "run_manifest.json"
 LAST_RUN = ".last_run"
@@ -63,13 +64,16 @@ class Answer:
 class Workspace:
     """`resume` goes on with the run that was last used, for a shell, where every call is a new process."""
 
-    def __init__(self, settings: WorkspaceSettings, simulator: Simulator, *, resume: bool = False) -> None:
+    def __init__(
+        self, settings: WorkspaceSettings, simulator: Simulator, sweeper: Sweeper, *, resume: bool = False
+    ) -> None:
         self._settings = settings
         self._simulator = simulator
+        self._sweeper = sweeper
         self._resumes = resume
         self._kits: dict[str, HostToolkit] = {}
         self._current = settings.pinned_run or (self._last_run() if resume else None) or _new_id(None)
-        functions = [self.create_run, *HostToolkit(settings.runs_dir, simulator).tools]
+        functions = [self.create_run, *HostToolkit(settings.runs_dir, simulator, sweeper=sweeper).tools]
         self._tools = {tool.spec.name: tool for tool in map(Tool, functions)}
 
     @property
@@ -104,7 +108,7 @@ class Workspace:
     ) -> CreatedRun:
         """Begin a new run: a folder for one model, its versions and its simulations. Later calls go to it."""
         sources = [self._folder(self._current).source(path) for path in files]
-        run = self._folder(self._settings.pinned_run or _new_id(name))
+        run = self._folder(self._settings.pinned_run or self._free_id(name))
         targets = [run.resolve(source.name) for source in sources]
         for target in targets:
             if target.exists() or targets.count(target) > 1:
@@ -161,6 +165,10 @@ class Workspace:
             raise ToolError(f"{run_id} is a link, and not a run.")
         return RunFolder(folder, run_id, self._settings.papers)
 
+    def _free_id(self, name: str | None) -> str:
+        run_id = _new_id(name)
+        return f"{run_id}_{secrets.token_hex(4)}" if (self._settings.runs_dir / run_id).exists() else run_id
+
     def _kit(self, run: RunFolder) -> HostToolkit:
         if run.id not in self._kits:
             # One seed a run, so that the pictures and the measurements of a model are of the same simulation.
@@ -172,6 +180,7 @@ class Workspace:
                 simulation=simulation,
                 papers=self._settings.papers,
                 schema=self._settings.schema,
+                sweeper=self._sweeper,
             )
         return self._kits[run.id]
 
