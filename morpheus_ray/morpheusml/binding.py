@@ -291,7 +291,7 @@ class _Binder:
             where = {"time": "Time/TimeSymbol", "space": "Space/SpaceSymbol", "size": "Lattice/Size"}[role]
             present = f", which now is {quoted(roles[role])}" if role in roles else ""
             return Invalid(cause, f"the {role} is named by {where}/@symbol{present}")
-        if (measure := f"cell.{name.rpartition('.')[2]}") in known and stem == "celltype":
+        if (measure := f"cell.{name.rpartition('.')[2]}") in known and stem == "celltype" and measure != "cell.id":
             fix = f"write {measure}, in a Mapper within that CellType to get its sum or average"
             return Invalid(cause, fix)
         declare = f'declare it, as in <Constant symbol="{rest[:80]}" value="1"/> in Global'

@@ -34,6 +34,7 @@ _SAVED_BY_REPETITION = ("Variable", "VariableVector", "DelayVariable")
 _LATE_DECLARATION = re.compile(rb"\A(\s++)(<\?xml[^>]*+>)")
 _MISMATCH = re.compile(r"tag mismatch: (\S+) line (\d+) and (\S+)")
 
+_MALFORMED = "this is not well-formed XML"
 _SHRINK = "keep cells and field values in TIFF or CSV files beside the model"
 _DISABLED = "this part is disabled and is left out", "enable it, or delete it"
 _XML_FIXES = {
@@ -101,23 +102,7 @@ def read_document(source: str | bytes, diagnostics: Diagnostics) -> Node:
         raise diagnostics.fatal(1, f"the model has more than {MAX_TAGS:,} tags", _SHRINK)
     if not content.strip():
         raise diagnostics.fatal(1, "the file is empty", "start from one of the reference examples")
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        no_network=True,
-        load_dtd=False,
-        remove_pis=True,
-        recover=True,
-        encoding="utf-8" if isinstance(source, str) else None,
-    )
-    root = None
-    with suppress(etree.XMLSyntaxError):  # the parser's log has it
-        root = etree.fromstring(_with_morpheus_leniency(content), parser)
-    faults = list(parser.error_log.filter_from_errors())
-    # Past end tags that are only misspelt the tree is as it was meant, so the rest of the model can be checked.
-    if root is None or not all(_is_misspelt_end_tag(fault, root) for fault in faults):
-        raise diagnostics.fatal(faults[0].line or 1, *_explain(faults[0], is_misspelt=False))
-    for fault in faults:
-        diagnostics.error(fault.line, *_explain(fault, is_misspelt=True))
+    root = _parse(_with_morpheus_leniency(content), "utf-8" if isinstance(source, str) else None, diagnostics)
     if root.getroottree().docinfo.doctype:
         raise diagnostics.fatal(
             1,
@@ -135,6 +120,7 @@ def source_lines(source: str | bytes) -> list[str]:
             content = _unpacked(source, Diagnostics(""))
             head = etree.fromstring(content[:_HEAD], etree.XMLParser(resolve_entities=False, recover=True))
             encoding = codecs.lookup(head.getroottree().docinfo.encoding).name if head is not None else encoding
+        encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else encoding
         source = content[:MAX_BYTES].decode(encoding, errors="replace")
     return source.removeprefix("\ufeff").split("\n")
 
@@ -187,22 +173,36 @@ def _add_attribute(node: Node, written_name: str, value: str, diagnostics: Diagn
         diagnostics.warn(node.line, f"{node.tag} repeats {quoted(name)}, and the first one is used", "keep only one")
 
 
-def _is_misspelt_end_tag(fault: etree._LogEntry, root: etree._Element) -> bool:
-    mismatch = _MISMATCH.search(fault.message)
-    return bool(mismatch and next(root.iter(f"{{*}}{mismatch[3]}"), None) is None)
+def _parse(content: bytes, encoding: str | None, diagnostics: Diagnostics) -> etree._Element:
+    """End tags that are only misspelt are errors too, but the rest of the model can be checked without them."""
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, load_dtd=False, remove_pis=True, encoding=encoding
+    )
+    with suppress(etree.XMLSyntaxError):
+        return etree.fromstring(content, parser)
+    faults, lines = list(parser.error_log.filter_from_errors()), content.split(b"\n")
+    mismatches = [(fault.line, match) for fault in faults if (match := _MISMATCH.search(fault.message))]
+    for line, match in mismatches:
+        if 0 < line <= len(lines):
+            lines[line - 1] = lines[line - 1].replace(f"</{match[3]}>".encode(), f"</{match[1]}>".encode(), 1)
+    try:
+        root = etree.fromstring(b"\n".join(lines), parser)
+    except etree.XMLSyntaxError:
+        raise diagnostics.fatal(faults[0].line or 1, *_explain(faults[0])) from None
+    for line, match in mismatches:
+        diagnostics.error(line, _misplaced_end(match), f"write </{match[1]}> here")
+    return root
 
 
-def _explain(fault: etree._LogEntry, is_misspelt: bool) -> tuple[str, str]:
-    cause, fix = " ".join(fault.message.split()), _XML_FIXES.get(fault.type_name, f"mend it near column {fault.column}")
-    if mismatch := _MISMATCH.search(cause):
-        opened, line, closed = mismatch.groups()
-        cause = f"</{closed}> stands where the <{opened}> of line {line} must end"
-        fix = (
-            f"write </{opened}> here"
-            if is_misspelt
-            else f"close that element with </{opened}> or />, or remove a stray end tag"
-        )
-    return f"this is not well-formed XML: {cause}", fix
+def _misplaced_end(match: re.Match[str]) -> str:
+    return f"{_MALFORMED}: </{match[3]}> stands where the <{match[1]}> of line {match[2]} must end"
+
+
+def _explain(fault: etree._LogEntry) -> tuple[str, str]:
+    if match := _MISMATCH.search(fault.message):
+        return _misplaced_end(match), f"close that element with </{match[1]}> or />, or remove a stray end tag"
+    fix = _XML_FIXES.get(fault.type_name, f"mend it near column {fault.column}")
+    return f"{_MALFORMED}: {' '.join(fault.message.split())}", fix
 
 
 def _node(source: etree._Element, diagnostics: Diagnostics, depth: int) -> Node:

@@ -15,6 +15,7 @@ from morpheus_ray.morpheusml.skeletons import placeholder, skeleton
 from morpheus_ray.morpheusml.syntax import NUMBER
 
 _LABELS = ("name", "tags")  # any element may carry these
+_SHORT_MEANING = 60
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 _PLAIN_TYPES = (Type.TEXT, Type.CHOICE, Type.FLAG, Type.INTEGER, Type.NUMBER, Type.TRIPLE)
@@ -198,7 +199,8 @@ class _Builder:
 
 def _advice(tag: str, known: list[str]) -> str:
     homes = {parent.tag: None for each, holders in parents().items() if each.tag == tag for parent in holders}
-    return f"it belongs in {' or '.join(homes)}" if homes else _replacement(tag, known)
+    homes |= {each.tag: None for each in parents() if any(part.spelling == f"<{tag}>" for part in each.attributes)}
+    return f"remove it, or move it to {' or '.join(homes)}" if homes else _replacement(tag, known)
 
 
 def _replacement(name: str, known: list[str]) -> str:
@@ -209,7 +211,8 @@ def _how_to_add(node: Node, attribute: Attribute, declaration: Declaration) -> s
     fix = f"add {placeholder(attribute)}"
     known = {*_LABELS, *(each.name for each in declaration.attributes)}
     if strangers := [name for name in node.attributes if name not in known]:
-        fix += f" in place of {listed(strangers)} ({declaration.tag}: {declaration.meaning.rstrip('.')})"
+        fix += f" in place of {listed(strangers)}"
+        fix += f". {declaration.tag}: {declaration.meaning}" if len(declaration.meaning) <= _SHORT_MEANING else ""
     return fix
 
 
@@ -223,17 +226,13 @@ def _options(attribute: Attribute) -> str:
     return "one of " + ", ".join(f"'{option}'" for option in dict.fromkeys(attribute.choices.values()))
 
 
-def _choose(attribute: Attribute) -> str:
-    return "write one of those" if attribute.default == REQUIRED else "write one of those, or leave it out"
-
-
 def _plain_value(attribute: Attribute, text: str) -> str | bool | int | float | Vector:
     match attribute.type:
         case Type.CHOICE:
             if option := attribute.choices.get(text.lower() if attribute.any_case else text):
                 return option
             raise Invalid(
-                f"{quoted(text)} is not {_options(attribute)}", nearest(text, attribute.choices) or _choose(attribute)
+                f"{quoted(text)} is not {_options(attribute)}", nearest(text, attribute.choices) or "write one of those"
             )
         case Type.FLAG:
             if text.lower() not in _FLAGS:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from morpheus_ray.morpheusml.diagnostics import Diagnostics, quoted
 from morpheus_ray.morpheusml.document import Node
-from morpheus_ray.morpheusml.elements import GLOBAL
+from morpheus_ray.morpheusml.elements import ANALYSIS, GLOBAL
 from morpheus_ray.morpheusml.old_versions import MOVES_BY_VERSION, SYNONYMS, WRAPPERS, Move
 
 LATEST_VERSION = 5
+RULES_AS_EQUATIONS = {"Equation": "Rule", "VectorEquation": "VectorRule"}  # among rules, these mean the same
 
 _TYPES = "CellTypes/CellType"
 _OPTIMAL_ORDER = {"linear": 1, "square": 2, "hexagonal": 1, "hexagonal-old": 1, "cubic": 2}
@@ -17,7 +19,7 @@ _OPTIMAL_SURFACE_ORDER = {"linear": 1, "square": 4, "hexagonal": 4, "hexagonal-o
 _SECONDS = {"min": "60", "minute": "60", "hour": "3600"}
 _METRES = dict.fromkeys(("mm", "millimeter"), "1e-3") | dict.fromkeys(("µm", "micron", "micrometer"), "1e-6")
 _METRES |= dict.fromkeys(("nanon", "nanometer"), "1e-9")
-_UNITS = {
+UNITS = {
     **dict.fromkeys(("StartTime", "StopTime", "SaveInterval"), ("value", _SECONDS)),
     "NodeLength": ("value", _METRES),
     "Diffusion": ("rate", {"mm²/s": "1e-6", "µm²/s": "1e-12"}),
@@ -46,6 +48,7 @@ def upgrade(root: Node, diagnostics: Diagnostics) -> bool:
         _drop_emptied_wrappers(root)
     if version <= 2:
         _add_what_version_3_requires(root)
+    _move_strays(root, diagnostics)
     for move in SYNONYMS:
         _apply(move, root)
     for node in root.walk():
@@ -113,8 +116,8 @@ def _respell(node: Node) -> None:
     attributes = node.attributes
     if "spherical" in attributes and "notation" not in attributes:
         attributes["notation"] = "φ,θ,r" if attributes.pop("spherical").lower() in ("true", "1") else "x,y,z"
-    if node.tag in _UNITS and "unit" in attributes:
-        name, factors = _UNITS[node.tag]
+    if node.tag in UNITS and "unit" in attributes:
+        name, factors = UNITS[node.tag]
         _scale(node, name, factors.get(attributes.pop("unit").lower(), "1"))
     if node.tag == "Cell" and attributes.get("name", "").isdecimal():
         attributes.setdefault("id", attributes["name"])
@@ -125,7 +128,7 @@ def _respell(node: Node) -> None:
         node.children.append(_first_order(node.line))
     if node.tag in ("System", "Event", "Triggers"):
         for child in node.children:
-            child.tag = {"Equation": "Rule", "VectorEquation": "VectorRule"}.get(child.tag, child.tag)
+            child.tag = RULES_AS_EQUATIONS.get(child.tag, child.tag)
 
 
 def _scale(node: Node, attribute: str, factor: str) -> None:
@@ -179,6 +182,26 @@ def _move_plot_options(root: Node) -> None:
             for layer in plot.children:
                 if plane := layer.attributes.pop("slice", None):
                     plot.attributes.setdefault("slice", plane)
+
+
+def _move_strays(root: Node, diagnostics: Diagnostics) -> None:
+    """Morpheus runs an output wherever it stands, and a field in a cell type."""
+    outputs = ["DependencyGraph", *(child.declaration.tag for child in ANALYSIS.children)]
+    sections = root.find_all("Global") + root.find_all(_TYPES)
+    uses = Counter(node.attributes.get("symbol") for section in sections for node in section.children)
+    for section in sections:
+        homes = dict.fromkeys(section.take(*outputs), "Analysis")
+        if section.tag == "CellType":
+            fields = section.find_all("Field") + section.find_all("VectorField")
+            homes |= {node: "Global" for node in fields if uses[node.attributes.get("symbol")] == 1}
+            section.children = [node for node in section.children if node not in homes]
+        for node, home in homes.items():
+            root.ensure(home).children.append(node)
+            diagnostics.warn(
+                node.line,
+                f"{node.tag} belongs in {home}, and is run as if it stood there",
+                "move it there, or Morpheus may refuse it",
+            )
 
 
 def _gather_global_parts(root: Node) -> None:

@@ -77,14 +77,14 @@ def test_all_problems_are_reported_in_order_of_line():
         <VolumeConstrant target="1" strength="1"/>
         <VolumeConstraint target="stp" strength="1"/>
         <SurfaceConstraint mode="aspericity" target="1"/>
-        <Field symbol="u"/>"""
+        <Contact/>"""
     assert errors(xml("", cell_type(content))) == [
         "model.xml:7: error: CellType cannot hold 'VolumeConstrant'; did you mean 'VolumeConstraint'?",
         "model.xml:8: error: VolumeConstraint/@target: there is no symbol 'stp'; did you mean 'stop'?",
         "model.xml:9: error: SurfaceConstraint/@mode: 'aspericity' is not one of 'surface', 'aspherity'; "
         "did you mean 'aspherity'?",
         "model.xml:9: error: SurfaceConstraint needs the attribute 'strength'; add strength=\"EXPRESSION\"",
-        "model.xml:10: error: CellType cannot hold 'Field'; it belongs in Global or Plot",
+        "model.xml:10: error: CellType cannot hold 'Contact'; remove it, or move it to Interaction",
     ]
 
 

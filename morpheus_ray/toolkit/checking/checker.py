@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
 
-from morpheus_ray.morpheusml import ModelError, Problem
-from morpheus_ray.morpheusml.document import source_lines
+from morpheus_ray.morpheusml import ModelError, Place, Problem
+from morpheus_ray.morpheusml.diagnostics import MAX_PROBLEMS, Diagnostics
+from morpheus_ray.morpheusml.document import read_document, source_lines
 from morpheus_ray.morpheusml.loading import draft_model, read_model_file
+from morpheus_ray.toolkit.checking import official_behaviour, official_spelling, pitfalls
+from morpheus_ray.toolkit.checking.cell_sizes import cell_sizes
 from morpheus_ray.toolkit.checking.rehearsal import missing_files, rehearse
 from morpheus_ray.toolkit.checking.report import Category, Finding, Report
+from morpheus_ray.toolkit.checking.set_up_fixes import with_fix
 
 LONGEST_SOURCE = 200
 
@@ -37,14 +42,40 @@ def check_text(text: str | bytes, name: str = "model.xml", folder: Path = Path()
     found: _Found = {}
 
     def add(category: Category, problems: Iterable[Problem]) -> None:
-        found.update(dict.fromkeys(problems, category))
+        found.update(dict.fromkeys(islice(problems, 2 * MAX_PROBLEMS + 2), category))
 
     add("language", [*errors, *model.warnings])
     add("set-up", missing := missing_files(model))
+    written = read_document(text, Diagnostics(name))
+    add("newer-release", _placed(name, official_spelling.newer_features(written)))
+    add("newer-release", official_behaviour.newer_symbols(model))
+    is_for_2_2 = not written.attributes.get("version", "").startswith("5")
+    if is_for_2_2:
+        add("official", _placed(name, official_spelling.refusals(written)))
+        add("official", _placed(name, official_spelling.character_codes(source_lines(text))))
+    for pitfall in (pitfalls.shadowed_symbols, pitfalls.equation_cycles, pitfalls.overwritten_values):
+        add("misleading", pitfall(model))
+    if not any(error.cause.startswith("Analysis") for error in errors):
+        add("misleading", pitfalls.no_output(model))
+    if is_for_2_2 and not errors:
+        add("official", official_behaviour.divergences(model))
+
     with np.errstate(all="ignore"):
         rehearsal = rehearse(model, errors + missing, thorough)
         add("set-up", rehearsal.problems)
+        if world := rehearsal.world:
+            try:
+                add("official", official_behaviour.geometry(world) if is_for_2_2 else ())
+                add("misleading", pitfalls.uneven_intervals(world))
+                add("misleading", pitfalls.endless_diffusion(world))
+                add("misleading", cell_sizes(world) if rehearsal.is_whole and not errors else ())
+            except ModelError as error:
+                add("set-up", map(with_fix, error.problems))
     return _report(name, text, found, rehearsal.unchecked)
+
+
+def _placed(name: str, remarks: Iterable[official_spelling.Remark]) -> Iterator[Problem]:
+    return (Problem(Place(name, line), cause, "warning", fix) for line, cause, fix in remarks)
 
 
 def _report(name: str, text: str | bytes, found: Mapping[Problem, Category], unchecked: list[str]) -> Report:

@@ -21,12 +21,15 @@ from morpheus_ray.engine.setup.populations import populate
 from morpheus_ray.engine.simulation import OutputTimes
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml import Element, Expression, Model, ModelError, Problem
+from morpheus_ray.toolkit.checking.first_values import cell_counts
 from morpheus_ray.toolkit.checking.set_up_fixes import with_fix
 
-MOST_SITES = 300_000  # beyond this the set-up is no longer quick
+MOST_SITES = 2**20  # beyond this the set-up is no longer quick
+MOST_CELLS = 10_000
 MOST_ROUNDS = 10
 
 _SECTIONS = ("Global", "CellType", "CellPopulations", "Analysis")
+_LEFT_OUT = "initial values and the set-up of processes and outputs are not checked"
 _THOROUGH = "--thorough checks them"
 
 
@@ -35,6 +38,11 @@ class Rehearsal:
     world: World | None = None  # of the model as it starts, without cells
     problems: list[Problem] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def is_whole(self) -> bool:
+        """Nothing was cut out."""
+        return all(each.severity == "warning" for each in self.problems)
 
 
 def missing_files(model: Model) -> list[Problem]:
@@ -51,7 +59,8 @@ def missing_files(model: Model) -> list[Problem]:
 def rehearse(model: Model, errors: list[Problem], is_thorough: bool) -> Rehearsal:
     """The parts with errors are cut out of the model, one after the other, so that none hides the next."""
     rehearsal = Rehearsal()
-    if all(_cut_out(_starting_at(model, error.place.line)) for error in errors):
+    culprits = [_raising(model, error) or _starting_at(model, error.place.line) for error in errors]
+    if all(map(_cut_out, culprits)):
         for _ in range(MOST_ROUNDS):
             try:
                 _set_up(model, rehearsal, is_thorough)
@@ -101,18 +110,20 @@ def _removable_part(element: Element) -> Element | None:
 def _set_up(model: Model, rehearsal: Rehearsal, is_thorough: bool) -> None:
     rehearsal.world, rehearsal.unchecked = None, []
     if not is_thorough and _has_large_domain(model):
-        rehearsal.unchecked.append(f"the domain, cells, processes and outputs of so large a lattice; {_THOROUGH}")
+        rehearsal.unchecked.append(f"{_LEFT_OUT}, as the domain or its lattice is large; {_THOROUGH}")
         return
     rehearsal.world = world = World(model, seed=0)
     if not is_thorough and math.prod(world.lattice.size) > MOST_SITES:
         reason = f"the lattice has more than {MOST_SITES:,} sites"
+    elif not is_thorough and sum(cell_counts(world).values()) > MOST_CELLS:
+        reason = f"there are more than {MOST_CELLS:,} cells"
     elif not is_thorough and not cache_file().exists():
         reason = "the engine's kernels are not compiled yet"
     else:
         rehearsal.problems += map(with_fix, _start(World(model, seed=0)))
         return
     rehearsal.problems += map(with_fix, world.warnings)
-    rehearsal.unchecked.append(f"initial values and the set-up of processes are not checked, as {reason}; {_THOROUGH}")
+    rehearsal.unchecked.append(f"{_LEFT_OUT}, as {reason}; {_THOROUGH}")
 
 
 def _has_large_domain(model: Model) -> bool:
