@@ -18,7 +18,7 @@ from morpheus_ray.morpheusml.elements import CELL_TYPE, GLOBAL, populations, pot
 from morpheus_ray.morpheusml.problems import ModelError
 from morpheus_ray.morpheusml.schema import REQUIRED, Access, Lookup, Type
 from tests.engine.recount import check_bookkeeping
-from tests.engine.support import LATTICES, declare, escaped, model, neighborhood, objects, population, tag
+from tests.engine.support import LATTICES, declare, escaped, model, neighborhood, objects, population, tag, when
 
 SHIPPED = sorted(Path(__file__).parents[2].glob("references/*/*.xml"))
 PAUSES = 30
@@ -135,6 +135,7 @@ class Generator:
             potts=choice([cpm] * 5 + [""]) * has_cells,
             cells=population("a", choice([placed] * 5 + [""]), extras, size=choice([0] * 9 + [3])) + wall,
             in_lattice="".join(self.element(space_time.DOMAIN, ([], [], ["s.x"])) for _ in range(choice([0, 0, 0, 1]))),
+            in_time=when("StopCondition", self.scalar(([], [], ["t", "x"]))) * choice([0, 0, 0, 0, 1]),
             membrane=choice([2, 3, 8, 8]),
             version=choice([4, 5]),
         )
@@ -154,7 +155,7 @@ class Generator:
                 each.set(name, ",".join(parts))
             elif (each.text or "").strip():
                 each.text = value
-            elif each.getparent() is not None:
+            elif each.getparent() is not None and each.tag not in ("Space", "Lattice", "Time"):
                 each.getparent().remove(each)
         return etree.tostring(root, encoding="unicode")
 
@@ -167,8 +168,7 @@ def model_for(seed):
 def try_model(text, folder=Path()):
     """The reason for a refusal, or nothing if the model runs."""
     try:
-        with np.errstate(all="ignore"):
-            simulation = Simulation(parse_model(text, folder=folder), 1)
+        with np.errstate(all="ignore"), Simulation(parse_model(text, folder=folder), 1) as simulation:
             for _ in islice(simulation.run(lambda: -np.inf), PAUSES):
                 pass
     except ModelError as error:

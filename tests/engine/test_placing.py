@@ -163,6 +163,13 @@ def test_the_state_that_morpheus_saves_is_read():
     [
         ({"size": (10**5, 10**5, 0)}, "GiB"),
         ({"in_lattice": tag("Domain", tag("Circle", diameter=30_000))}, "GiB"),
+        (
+            {
+                "size": (999, 999, 0),
+                "cells": population("a", objects("Sphere", (99, 99, 1), center=(0, 0, 0), radius=999)),
+            },
+            "GiB",
+        ),
         ({"membrane": 10**7}, "10,000,000 nodes"),
         ({"cells": population("a", size=10**9)}, "cells"),
         ({"cells": population("a", objects("Point", (10**4,) * 3, center=(0, 0, 0)))}, "cells"),

@@ -50,6 +50,12 @@ def test_a_property_is_mapped_to_the_sites_of_its_cell():
     assert (done["w"] == 10 * done.ids).all()
 
 
+def test_a_mappers_time_step_is_named_as_ignored():
+    mapper = tag("Mapper", tag("Input", value="p"), tag("Output", symbol_ref="r"), time_step=5)
+    (warning,) = reported(mapper).world.warnings
+    assert "Mapper: time-step is ignored" in str(warning)
+
+
 def test_vectors_are_mapped():
     assert reported(report("VectorMapper", "s", "v", "average"))["v"].tolist() == [
         [1.5, 1.5, 0],

@@ -61,6 +61,11 @@ def test_a_delay_equation_follows_the_method_of_steps(in_cells):
     assert done["d"] == pytest.approx(-1 / 2, abs=1e-3)
 
 
+@pytest.mark.parametrize("delay", ["1 + t", "x"])
+def test_a_delay_that_would_change_is_refused(delay):
+    assert "delay that changes" in refusal(X, system(x=1), declare("DelayVariable", "d", delay=delay))
+
+
 def count_firings(condition, **attributes):
     event = when("Event", condition, assign("Rule", "y", "y + 1"), time_step=0.25, **attributes)
     return run(Y, event, stop=8)["y"]

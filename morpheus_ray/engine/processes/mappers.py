@@ -22,12 +22,12 @@ GLOBAL, CELL, MEMBRANE, SITE = Granularity
 
 
 class Mapper(Process):
-    """Its `time-step` has no effect, as in Morpheus: it runs as often as its input changes and its output is read."""
-
     role = Role.REPORTER
 
     def __init__(self, world: World, element: Element) -> None:
         super().__init__(world, element)
+        if element.has("time-step"):
+            world.warn(element, "time-step is ignored, as in Morpheus: it runs as its input changes and is needed")
         self.input = element.child("Input")
         self.granularity = self.input.expression("value").granularity
         if not depends_on_owner(self.input, "value"):

@@ -12,12 +12,13 @@ from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.grid import Indices
 from morpheus_ray.engine.native.signature import F64
-from morpheus_ray.engine.setup.allocation import too_many_cells
+from morpheus_ray.engine.setup.allocation import check_memory, too_many_cells
 from morpheus_ray.engine.setup.placing import are_free, box, create_cells, flattened, put
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml.model import Element
 
 CHUNK = 2**20  # pairs of an object and a site that are weighed at once
+BYTES_PER_CLAIM = 40
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def cell_objects(world: World, element: Element) -> Indices:
         for shape in arrangement.children:
             objects = _objects(world, shape, _shifts(world, arrangement))
             created.append(create_cells(world, element, len(objects.centers)))
-            claims += _claims(world, objects, created[-1])
+            claims += _claims(world, shape, objects, created[-1])
     if claims:
         slots, positions, strengths = (np.concatenate(parts) for parts in zip(*claims, strict=True))
         sites = world.grid.sites(world.lattice.wrap(positions))
@@ -58,13 +59,14 @@ def _shifts(world: World, arrangement: Element) -> F64:
     return shifts + jitter * world.uniform(shifts.size).reshape(shifts.shape)
 
 
-def _claims(world: World, objects: Objects, slots: Indices) -> Iterator[tuple[Indices, Indices, F64]]:
+def _claims(world: World, shape: Element, objects: Objects, slots: Indices) -> Iterator[tuple[Indices, Indices, F64]]:
     lattice, size = world.lattice, np.array(world.lattice.size)
     across, up, high = objects.reach.max(axis=0, initial=0).clip(0, 1e9)
     rows = up / lattice.row_height
     extent = np.minimum(2 * np.ceil([across + lattice.shear * rows, rows, high]).astype(np.int64) + 3, size)
     corners = lattice.from_cartesian(objects.centers) - extent // 2
     corners, window = np.where(lattice.periodic, corners, corners.clip(0, size - extent)), box(0 * extent, extent)
+    check_memory(shape, len(slots) * len(window) * BYTES_PER_CLAIM)
     at_once = max(1, CHUNK // len(window))
     for first in range(0, len(slots), at_once):
         some = slice(first, first + at_once)
