@@ -23,7 +23,7 @@
   </Space>
   <Time>
     <StartTime value="0"/>
-    <StopTime value="100"/>
+    <StopTime value="50"/>
     <TimeSymbol symbol="time"/>
     <RandomSeed value="1"/>
   </Time>
@@ -66,7 +66,7 @@
     </Population>
   </CellPopulations>
   <Analysis>
-    <Gnuplotter time-step="10" decorate="true">
+    <Gnuplotter time-step="5" decorate="true">
       <Terminal name="png"/>
       <Plot title="State">
         <Cells value="state" min="0" max="2">

@@ -24,26 +24,28 @@
   </Space>
   <Time>
     <StartTime value="0"/>
-    <StopTime value="50"/>
+    <StopTime value="1000"/>
     <TimeSymbol symbol="time"/>
     <RandomSeed value="1"/>
   </Time>
   <Global>
     <Constant symbol="synthesis" value="4"/>
-    <Constant symbol="noise" value="0.1"/>
+    <Constant symbol="turnover" value="0.05" name="per minute"/>
+    <Constant symbol="noise" value="0.02"/>
     <Variable symbol="x_wins" value="0" name="fraction of cells with x above y"/>
   </Global>
   <CellTypes>
     <CellType name="cell" class="biological">
       <Property symbol="x" value="1"/>
       <Property symbol="y" value="1"/>
-      <!-- rand_norm in a DiffEqn is white noise, and needs a stochastic solver. -->
-      <System solver="Euler-Maruyama [stochastic, O(1)]" time-step="0.05">
+      <!-- rand_norm in a DiffEqn is white noise, and needs a stochastic solver. Morpheus 2.2 scales it
+           correctly only at a time-step of 1, so choose the unit of time to suit that. -->
+      <System solver="Euler-Maruyama [stochastic, O(1)]" time-step="1">
         <DiffEqn symbol-ref="x">
-          <Expression>synthesis / (1 + y^2) - x + rand_norm(0, noise)</Expression>
+          <Expression>turnover * (synthesis / (1 + y^2) - x) + rand_norm(0, noise)</Expression>
         </DiffEqn>
         <DiffEqn symbol-ref="y">
-          <Expression>synthesis / (1 + x^2) - y + rand_norm(0, noise)</Expression>
+          <Expression>turnover * (synthesis / (1 + x^2) - y) + rand_norm(0, noise)</Expression>
         </DiffEqn>
       </System>
       <Mapper>
@@ -59,7 +61,7 @@
     </Population>
   </CellPopulations>
   <Analysis>
-    <Gnuplotter time-step="5" decorate="true">
+    <Gnuplotter time-step="100" decorate="true">
       <Terminal name="png"/>
       <Plot title="Factor x">
         <Cells value="x" min="0" max="4">
@@ -71,7 +73,7 @@
         </Cells>
       </Plot>
     </Gnuplotter>
-    <Logger time-step="5">
+    <Logger time-step="100">
       <Input>
         <Symbol symbol-ref="x"/>
         <Symbol symbol-ref="y"/>

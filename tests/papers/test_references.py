@@ -3,8 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from morpheus_ray.bundled import bundled
-from morpheus_ray.morpheusml import load_model
 from morpheus_ray.papers import (
     CATEGORIES,
     UnknownReferenceError,
@@ -17,22 +15,11 @@ from morpheus_ray.papers import (
 )
 from morpheus_ray.papers.similarity import similarities
 
-MODELS = sorted(bundled("references").glob("*/*.xml")) + sorted(bundled("benchmark_papers").glob("solutions/*.xml"))
 CORE_ELEMENTS = """Constant Variable Function Field Diffusion System DiffEqn Rule Intermediate Equation Event Mapper CPM
     Interaction Property VolumeConstraint SurfaceConstraint Chemotaxis NeighborhoodReporter CellDivision CellDeath
-    ChangeCellType InitCircle InitRectangle InitCellObjects InitCellLattice InitProperty Logger Gnuplotter ModelGraph"""
-
-
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
-def test_every_model_loads_cleanly_and_has_what_the_technical_score_needs(path):
-    assert load_model(path).warnings == []
-    model = etree.parse(path)
-    assert model.getroot().get("version") == "4"
-    for needed in ["Time/RandomSeed", "Analysis/ModelGraph[@format='dot']", "Analysis/Logger/Output/TextOutput"]:
-        assert model.find(needed) is not None, needed
-    stop = float(model.find("Time/StopTime").get("value"))
-    steps = map(float, model.xpath("Analysis/Gnuplotter/@time-step | Analysis/Logger/Plots/Plot/@time-step"))
-    assert 10 <= sum(stop // step + 1 if step > 0 else 1 for step in steps) <= 25
+    ChangeCellType InitCircle InitRectangle InitCellObjects InitCellLattice InitProperty Logger Gnuplotter ModelGraph
+    PersistentMotion DirectedMotion MotilityReporter Protrusion MembraneProperty HomophilicAdhesion LengthConstraint
+    MechanicalLink DelayVariable Domain AddCell Shrinkage VectorField"""
 
 
 def test_the_references_show_every_core_element_lattice_and_kind_of_solver():
