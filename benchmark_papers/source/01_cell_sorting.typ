@@ -46,7 +46,7 @@ $90 times 90$ sites. Each starts as one site and swells to its size within a few
 The tension between the two tissues, $J_(d l) - (J_(d d) + J_(l l)) slash 2 = 3$, is positive, so they separate. Dark
 cells first join into small clusters, which then merge (Figure 1A--C). The tension against the medium is 15 for dark
 tissue and only 9 for light tissue, so light cells take over the surface. By the end the dark--light boundary has lost
-more than a third of its length, and dark cells have almost no contact with the medium (Figure 1D). No cell is lost.
+more than a quarter of its length, and dark cells have almost no contact with the medium (Figure 1D). No cell is lost.
 
 As a control, with $J_(d d) = J_(d l) = J_(l l) = 11$ the types stay mixed.
 
