@@ -210,6 +210,11 @@ def _retraction(chemotaxis: Element) -> Iterator[Problem]:
         yield chemotaxis.warning('Morpheus 2.2.4 ignores retraction="false"', "remove it, if the two must agree")
 
 
+def _mixed_and_diffusing(diffusion: Element) -> Iterator[Problem]:
+    if diffusion.flag("well-mixed") and diffusion.expression("rate").terms != (Number(0),):
+        yield diffusion.warning(f"{REFUSES} a rate together with well-mixed", 'write rate="0"')
+
+
 def _logged_vectors(logger: Element) -> Iterator[Problem]:
     for column in logger.find_all("Input/Symbol"):
         if len((logged := column.expression("symbol-ref")).terms) == 3:
@@ -220,5 +225,6 @@ _RULES = {
     "DiffEqn": (_noise, _outer_functions),
     "Event": (_recurring_event,),
     "Chemotaxis": (_retraction,),
+    "Diffusion": (_mixed_and_diffusing,),
     "Logger": (_logged_vectors,),
 }

@@ -106,4 +106,6 @@ def endless_diffusion(world: World) -> Iterator[Problem]:
                 cause = (
                     f"to stay stable this rate takes {steps:.1e} steps over the whole lattice, which is hours or more"
                 )
-                yield diffusion.warning(cause, 'check its units against NodeLength, or write well-mixed="true"')
+                yield diffusion.warning(
+                    cause, 'check its units against NodeLength, or replace it with well-mixed="true"'
+                )

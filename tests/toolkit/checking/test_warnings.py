@@ -55,6 +55,7 @@ MISLEADING = [
 OFFICIAL = [
     ({"globals_": system("", "runge")}, GLOBAL, 'refuses solver="runge"'),
     ({"globals_": '<Field symbol="u"/>'}, GLOBAL, "refuses it without 'value'"),
+    ({"globals_": diffusing('1" well-mixed="true')}, GLOBAL, "together with well-mixed"),
     ({"globals_": diffusing("k")}, GLOBAL, "misreads 'k'"),
     ({"globals_": '<Constant symbol="&#955;" value="1"/>'}, GLOBAL, "character code"),
     ({"edits": {"40, 40, 0": "40 40 0"}}, 3, "without commas"),
