@@ -215,6 +215,17 @@ def _mixed_and_diffusing(diffusion: Element) -> Iterator[Problem]:
         yield diffusion.warning(f"{REFUSES} a rate together with well-mixed", 'write rate="0"')
 
 
+def _coloured_cells(layer: Element) -> Iterator[Problem]:
+    if not layer.has("flooding"):  # the Cells of a Logger's Restriction
+        return
+    if layer.flag("flooding") and layer.expression("value").granularity is Granularity.SITE:
+        cause = f"its value varies by site but each cell gets one colour, which {REFUSES}"
+        yield layer.warning(cause, 'draw it as a Field layer, under <Cells value="cell.type" opacity="0.2"/>')
+    if len(layer.find_all("ColorMap/Color")) == 1 and not (layer.has("min") and layer.has("max")):
+        cause = "with a single Color and no range, Morpheus 2.2.4 may draw no cells"
+        yield layer.warning(cause, "add a second Color, and give min and max")
+
+
 def _logged_vectors(logger: Element) -> Iterator[Problem]:
     for column in logger.find_all("Input/Symbol"):
         if len((logged := column.expression("symbol-ref")).terms) == 3:
@@ -226,5 +237,6 @@ _RULES = {
     "Event": (_recurring_event,),
     "Chemotaxis": (_retraction,),
     "Diffusion": (_mixed_and_diffusing,),
+    "Cells": (_coloured_cells,),
     "Logger": (_logged_vectors,),
 }

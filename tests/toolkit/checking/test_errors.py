@@ -33,7 +33,7 @@ OUTSIDE = (
 )
 PICTURED = '<Field symbol="w" value="0"><TIFFReader filename="w.tif"/></Field>'
 UNMAPPED = '<Mapper><Input value="cell.volume"/><Output symbol-ref="x"/></Mapper>'
-BAD_COLOUR = plot('<Cells><ColorMap><Color value="0" color="reed"/></ColorMap></Cells>')
+BAD_COLOUR = plot('<Cells min="0" max="1"><ColorMap><Color value="0" color="reed"/></ColorMap></Cells>')
 
 
 def test_a_sound_model_has_no_findings():

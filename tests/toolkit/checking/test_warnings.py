@@ -56,6 +56,8 @@ OFFICIAL = [
     ({"globals_": system("", "runge")}, GLOBAL, 'refuses solver="runge"'),
     ({"globals_": '<Field symbol="u"/>'}, GLOBAL, "refuses it without 'value'"),
     ({"globals_": diffusing('1" well-mixed="true')}, GLOBAL, "together with well-mixed"),
+    ({"globals_": FIELD, "analysis": plot('<Cells value="u"/>')}, ANALYSIS, "each cell gets one colour"),
+    ({"analysis": plot('<Cells><ColorMap><Color value="0" color="red"/></ColorMap></Cells>')}, ANALYSIS, "single"),
     ({"globals_": diffusing("k")}, GLOBAL, "misreads 'k'"),
     ({"globals_": '<Constant symbol="&#955;" value="1"/>'}, GLOBAL, "character code"),
     ({"edits": {"40, 40, 0": "40 40 0"}}, 3, "without commas"),
