@@ -80,7 +80,7 @@ def _load(
         if focus is None:
             places = [focus_dir / f"{stem}.txt", focus_dir / f"{path.stem}.txt"] if focus_dir else []
             focus = _first_text(places + _beside(homes, "focus", ".txt"))
-        solution = _first_text(_beside(homes, "solutions", ".xml"))
+        solution = _first_text(_beside(homes, "solutions", ".xml") + _published_solutions_named(path.stem))
         hidden = [name for file in _beside(homes, "solutions", ".hide") for name in _references_to_hide(file)]
     except PaperError as error:
         return Paper(stem, str(path), b"", problem=str(error))
@@ -92,6 +92,13 @@ def _practice_papers_equal_to(pdf: bytes) -> list[Path]:
     """A copy of a practice paper, under any name, is still that paper."""
     practice = bundled("benchmark_papers").glob("*.pdf")
     return [path for path in practice if path.stat().st_size == len(pdf) and path.read_bytes() == pdf]
+
+
+def _published_solutions_named(stem: str) -> list[Path]:
+    """A bundled solution without a bundled PDF is for a published paper, which is known by its stem alone."""
+    folder = bundled("benchmark_papers")
+    named = (path for path in folder.glob("solutions/*.xml") if path.stem.casefold() == stem.casefold())
+    return [path for path in named if not (folder / f"{path.stem}.pdf").exists()]
 
 
 def _beside(pdfs: Sequence[Path], folder: str, ending: str) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What each example and practice solution says that it shows, as measurements with bounds that hold over seeds."""
+"""What each example and solution says that it shows, as measurements with bounds that hold over seeds."""
 
 from dataclasses import dataclass, field
 from math import inf, log, sqrt
@@ -343,4 +343,34 @@ PRACTICE_PAPERS = {
     ),
 }
 
-EXAMPLES = CPM | PDE | ODE | MULTISCALE | MISCELLANEOUS | PRACTICE_PAPERS
+PUBLISHED_PAPERS = {
+    "02_Thapa2024": Example(
+        [
+            Claim("most senescent cells are gone by 72 h", "count(senescent, at=72)", most=10),
+            Claim("before the dish is full", "coverage(at=72)", most=0.8),
+            Claim("cancer takes over", "fraction(cancer)", 0.5),
+        ],
+        {"J_senescent_cancer": 30},
+        [Claim("without adhesion most are still there", "count(senescent, at=72)", 15)],
+    ),
+    "05_Berkemeier2023": Example(
+        [
+            about("a fifth of the cells are senders", "fraction(delta > 0.5)", 0.2, 0.04),
+            Claim("in twos and threes", "cluster_size(delta > 0.5)", 2, 3),
+            about("the log agrees", "mean_cluster_size - cluster_size(delta > 0.5)", 0, 1e-9),
+        ],
+        {"epsilon": 0},
+        [exactly("no two senders touch", "largest_cluster(delta > 0.5)", 1)],
+    ),
+    "06_Herron2022": Example(
+        [
+            about("about nine spots", "spots(u)", 9, 1),
+            Claim("none over the disc", "min(r, where=u > 100)", 1.7),
+            Claim("and none far from it", "max(r, where=u > 100)", most=2.5),
+        ],
+        {"c_km": 2.04},
+        [Claim("equally steep gradients make no spots", "range(u)", most=10)],
+    ),
+}
+
+EXAMPLES = CPM | PDE | ODE | MULTISCALE | MISCELLANEOUS | PRACTICE_PAPERS | PUBLISHED_PAPERS

@@ -5,12 +5,11 @@ from lxml import etree
 
 import morpheus_ray
 from morpheus_ray.bundled import bundled
-from morpheus_ray.papers import find_papers
 from morpheus_ray.toolkit.checking import check_file
 from tests.references.claims import EXAMPLES
 
 REFERENCES = sorted(bundled("references").glob("*/*.xml"))
-SOLUTIONS = [bundled("benchmark_papers") / "solutions" / f"{paper.stem}.xml" for paper in find_papers()]
+SOLUTIONS = sorted(bundled("benchmark_papers").glob("solutions/*.xml"))
 MODELS = {path.stem: path for path in REFERENCES + SOLUTIONS}
 
 
