@@ -14,7 +14,7 @@ from morpheus_ray.bench.settings import AgentKind, JobSettings
 from morpheus_ray.events import EventLog, Noted
 from morpheus_ray.papers import Paper, PaperError, Supplement, UnknownReferenceError
 from morpheus_ray.providers import ProviderError
-from morpheus_ray.toolkit import ToolError
+from morpheus_ray.toolkit.results import ToolError
 
 PDF = "paper.pdf"
 

@@ -20,9 +20,13 @@ from morpheus_ray.bench.settings import JobSettings
 from morpheus_ray.events import EventLog, Noted, write_transcript
 from morpheus_ray.papers import Paper, StagedPaper, stage_paper
 from morpheus_ray.studies.for_tools import sweep_on
-from morpheus_ray.toolkit import SimulationSettings, TechnicalEvaluation, ToolError, Toolkit, list_attempts
+from morpheus_ray.toolkit.attempts import list_attempts
 from morpheus_ray.toolkit.export import EXPORT
+from morpheus_ray.toolkit.results import ToolError
+from morpheus_ray.toolkit.running import SimulationSettings
+from morpheus_ray.toolkit.score import TechnicalEvaluation
 from morpheus_ray.toolkit.simulator import MODEL_FILE
+from morpheus_ray.toolkit.tools import Toolkit
 from morpheus_ray.toolkit.versions import VERSIONS
 
 AGENT_WORKSPACE = "agent_workspace"

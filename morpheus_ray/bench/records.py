@@ -14,7 +14,7 @@ from morpheus_ray.bench.jobs import Job
 from morpheus_ray.bench.settings import Settings
 from morpheus_ray.events import Tokens, event_rows, read_records, total_tokens
 from morpheus_ray.results.benchmark_tables import AttemptRow, EventRow, JobKey, RunRow, TokenColumns
-from morpheus_ray.toolkit import Attempt, list_attempts
+from morpheus_ray.toolkit.attempts import Attempt, list_attempts
 from morpheus_ray.toolkit.simulator import MODEL_FILE
 from morpheus_ray.toolkit.versions import VERSIONS
 

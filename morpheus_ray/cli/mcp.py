@@ -1,5 +1,6 @@
 """`morpheus-ray mcp`."""
 
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -54,9 +55,12 @@ def in_workspace(
 
     async def main() -> T:
         settings = WorkspaceSettings.from_environment(engine, papers or ())
-        async with LocalSimulator(engine) as simulator:
-            workspace = Workspace(settings, simulator, partial(sweep_here, simulator), resume=resume)
-            return await work(workspace, simulator)
+        try:
+            async with LocalSimulator(engine) as simulator:
+                workspace = Workspace(settings, simulator, partial(sweep_here, simulator), resume=resume)
+                return await work(workspace, simulator)
+        except asyncio.CancelledError:
+            os._exit(INTERRUPTED)  # All is tidied up, but for a thread that reads stdin and cannot be stopped.
 
     try:
         with termination_as_interrupt():

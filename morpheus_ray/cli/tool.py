@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,8 @@ from morpheus_ray.cli.mcp import Engine, PapersDirs, in_workspace
 
 if TYPE_CHECKING:
     from morpheus_ray.toolkit.workspace import Workspace
+
+QUIET_S = 10.0
 
 
 def tool(
@@ -40,7 +43,7 @@ def tool(
         if schema:
             _print(json.dumps(vars(workspace.spec(name)), indent=2, ensure_ascii=False))
             return True
-        with reporting_to(_show_progress):
+        with reporting_to(_Progress()):
             answer = await workspace.call(name, request)
         if sys.stderr.isatty():
             typer.echo("\r\x1b[K", err=True, nl=False)
@@ -75,9 +78,18 @@ def _read(file: str, option: str) -> str:
         raise typer.BadParameter(str(error), param_hint=option) from None
 
 
-async def _show_progress(_done: float, _total: float | None, text: str) -> None:
-    if sys.stderr.isatty():
-        typer.echo(f"\r{text}\x1b[K", err=True, nl=False)
+class _Progress:
+    """On stderr: in a terminal one line that changes, and elsewhere a line now and then."""
+
+    def __init__(self) -> None:
+        self._shown = time.monotonic()
+
+    async def __call__(self, _done: float, _total: float | None, text: str) -> None:
+        if sys.stderr.isatty():
+            typer.echo(f"\r{text}\x1b[K", err=True, nl=False)
+        elif time.monotonic() - self._shown > QUIET_S:
+            self._shown = time.monotonic()
+            typer.echo(text, err=True)
 
 
 def _print(text: str) -> None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 POLL_S = 0.25
 TRIAL_S = 3.0
-WORTH_RAY_S = 15.0  # about twice what its workers take to start
+WORTH_RAY_S = 20.0  # to be saved: its workers take 5 s to start, and far longer on a busy machine
 
 
 async def sweep_on(measurer: Measurer, order: SweepOrder) -> SweepTable:
@@ -44,7 +44,7 @@ async def sweep_here(simulator: LocalSimulator, order: SweepOrder) -> SweepTable
     with _as_refusal():
         with progress.reporting_to(None):  # The simulator would count each batch from 1.
             task = asyncio.ensure_future(run_sweep(sweep, simulator, on_progress=watch.note))
-        result = await watch.follow(task, gives_up=(os.cpu_count() or 1) > 1)
+        result = await watch.follow(task, gives_up=True)
         if result is None:
             async with simulator.turn():  # Ray's end would kill a simulation process that began meanwhile.
                 result = await watch.follow(_on_ray(sweep, watch.note))
@@ -79,7 +79,8 @@ class _Watch:
         elapsed, latest = time.monotonic() - self.since, self.latest
         if latest is None or elapsed < TRIAL_S or (left := latest.total - latest.done) < 2:
             return False
-        return elapsed * left > WORTH_RAY_S * (latest.done - latest.reused)
+        still_needed = left * elapsed / max(latest.done - latest.reused, 1)
+        return still_needed * (1 - 1 / min(os.cpu_count() or 1, left)) > WORTH_RAY_S
 
 
 async def _on_ray(asked: Sweep, on_progress: OnProgress) -> SweepResult:

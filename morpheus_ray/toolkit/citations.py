@@ -17,7 +17,9 @@ DESCRIPTION_FILE = "description.txt"
 MAX_SOURCE_BYTES = 20 * 2**20
 SHORTEST_QUOTE = 3
 NOT_VERIFIED = "no: "
+INDIRECT = f"{NOT_VERIFIED}said to be derived, or read off a figure"
 
+_SAYS_INDIRECT = re.compile(r"^as\b|\b(?:derived|fig|figure)\b", re.IGNORECASE)
 _PAGE_MARK = re.compile(r"^=== Page \d+ of \d+ ===$", re.MULTILINE)
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
 _SUPERSCRIPT = re.compile("(?=[\u207b\u2070\u00b9\u00b2\u00b3\u2074-\u2079])(?<=10)")
@@ -81,7 +83,10 @@ class Sources:
         cited = pages if claim.page is None else [pages[claim.page - 1]]
         if not claim.quote:
             is_there = any(page.has_value(parameter.value) for page in cited)
-            return "value" if is_there else f"{NOT_VERIFIED}the value is not in the text there"
+            without = (
+                INDIRECT if _SAYS_INDIRECT.search(claim.note) else f"{NOT_VERIFIED}the value is not in the text there"
+            )
+            return "value" if is_there else without
         quote = _Passage(claim.quote)
         if not any(page.has_quote(quote) for page in cited):
             return f"{NOT_VERIFIED}the quote is not in the text there"

@@ -5,22 +5,22 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape
 
-from lxml import etree
 from pydantic import BaseModel
 
 from morpheus_ray import __version__
+from morpheus_ray.papers import list_references
 from morpheus_ray.toolkit import versions
 from morpheus_ray.toolkit.attempts import list_attempts
-from morpheus_ray.toolkit.citations import DESCRIPTION_FILE, NOT_VERIFIED, Sources
+from morpheus_ray.toolkit.citations import DESCRIPTION_FILE, INDIRECT, NOT_VERIFIED, Sources
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.model_xml import NUMBER, as_file_content, as_text, model_file, named_files, recover, skim
-from morpheus_ray.toolkit.parameters import GUESSED, UNACCOUNTED, Parameter, list_parameters
+from morpheus_ray.toolkit.parameters import GUESSED, UNACCOUNTED, Claim, Parameter, list_parameters
 from morpheus_ray.toolkit.results import ToolResult
 from morpheus_ray.toolkit.simulator import MODEL_FILE
 
@@ -59,18 +59,14 @@ def export_model(run: RunFolder, xml_path: str) -> ExportedModel:
     versions.keep_version(run, folder / MODEL_FILE, unless=xml)
     _write(folder, files | {MODEL_FILE: xml})
 
-    root, sources = recover(xml), Sources(run)
-    rows = [(parameter, sources.verify(parameter)) for parameter in list_parameters(root)]
+    sources = Sources(run)
+    rows = [(parameter, sources.verify(parameter)) for parameter in list_parameters(recover(xml))]
     counts = ParameterCounts(**Counter(_kind(*row) for row in rows))
     report = check_text(xml, MODEL_FILE, folder)
-    readme = _readme(root, report, counts, _last_simulation(run, original), _description(run))
+    readme = _readme(xml, report, counts, _last_simulation(run, original), _description(run))
     _write(folder, {TABLE: _table(rows), README: readme.replace(f"{folder}/", "").encode(errors="replace")})
 
-    open_rows = [
-        f"line {each.line}: {each.name} = {each.value[:80]}: {verdict.removeprefix(NOT_VERIFIED) or UNACCOUNTED}"
-        for each, verdict in rows
-        if _kind(each, verdict) in ("cited_but_not_verified", "not_accounted_for")
-    ]
+    open_rows = _to_account_for(rows)
     message = "The folder is ready."
     if report.errors:
         message = "The model has errors: see check_model."
@@ -106,6 +102,20 @@ def _kind(parameter: Parameter, verdict: str) -> str:
     if verdict:
         return "cited_but_not_verified" if verdict.startswith(NOT_VERIFIED) else "verified"
     return "guessed" if parameter.claim.source == GUESSED else "not_accounted_for"
+
+
+def _to_account_for(rows: Sequence[tuple[Parameter, str]]) -> list[str]:
+    """One line for all that share a comment, or that lack one and differ only in their value."""
+    groups: dict[tuple[Claim | str, str], list[Parameter]] = defaultdict(list)
+    for each, verdict in rows:
+        if each.claim.source == UNACCOUNTED:
+            groups[each.name, UNACCOUNTED].append(each)
+        elif verdict.startswith(NOT_VERIFIED) and verdict != INDIRECT:
+            groups[each.claim, verdict.removeprefix(NOT_VERIFIED)].append(each)
+    return [
+        f"line {first.line}: {first.name} = {first.value[:80]}{f' and {len(more)} more' * bool(more)}: {cause}"
+        for (_, cause), (first, *more) in groups.items()
+    ]
 
 
 def _table(rows: Sequence[tuple[Parameter, str]]) -> bytes:
@@ -146,11 +156,14 @@ def _description(run: RunFolder) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
-def _readme(root: etree._Element, report: Report, counts: ParameterCounts, simulation: str, description: str) -> str:
+def _readme(xml: bytes, report: Report, counts: ParameterCounts, simulation: str, description: str) -> str:
+    root = recover(xml)
+    example = next((f"`{each.path}`" for each in list_references() if as_file_content(each.xml) == xml), "")
     title, details = (_markdown(root.findtext(f"Description/{tag}", "")) for tag in ("Title", "Details"))
     paragraphs = [
         f"# {title or 'A MorpheusML model'}",
         details,
+        f"**This is the example {example} of morpheus-ray, unchanged.**" * bool(example),
         f"It was asked for in these words:\n\n> {_markdown(description)}" * bool(description),
         "## Running it",
         simulation,

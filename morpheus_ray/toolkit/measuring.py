@@ -33,6 +33,7 @@ class Measured(ToolResult):
     values: dict[str, float | None]
     """The mean over the seeds. None is a value that does not exist, such as the period of a steady state."""
     spread: dict[str, Spread]
+    times: list[float]
     courses: dict[str, list[float | None]]
     seeds: list[int | None]
     end_time: float | None
@@ -82,7 +83,7 @@ def check_measurements(texts: Iterable[str]) -> None:
         raise ToolError(f"{error}\nlookup_element('measurements') lists them.") from None
 
 
-def summarize(readings: Sequence[Reading]) -> Measured:
+def summarize(readings: Sequence[Reading], times: Sequence[float]) -> Measured:
     errors = list(dict.fromkeys(reading.error for reading in readings if reading.error))
     ran = [reading for reading in readings if reading.end_time is not None]
     if not ran:
@@ -92,6 +93,7 @@ def summarize(readings: Sequence[Reading]) -> Measured:
         ok=not errors,
         values={text: _mean(numbers) for text, numbers in values.items()},
         spread={text: _spread(numbers) for text, numbers in values.items() if len(readings) > 1},
+        times=list(times),
         courses={
             text: [_mean(_existing(at)) for at in zip(*(reading.courses[text] for reading in ran), strict=True)]
             for text in ran[0].courses

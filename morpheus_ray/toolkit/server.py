@@ -22,8 +22,8 @@ INSTRUCTIONS = """\
 Tools that build and simulate MorpheusML models: cellular Potts cells, reaction-diffusion fields and ODEs.
 From a paper, begin with extract_paper_text; from an idea, with search_references. Then write_model_xml, \
 run_morpheus_model, sample_output_images and measure; change the model with edit_model_xml; finish with export_model.
-Use lookup_element and do not guess at syntax. run_id can be left out: calls go to the run that was used last, and \
-create_run begins another."""
+Use lookup_element and do not guess at syntax. run_id can be left out: calls go to the current run, and \
+create_run begins the next."""
 
 READ_ONLY = frozenset(
     [
@@ -66,8 +66,17 @@ async def serve(workspace: Workspace, on_use: Callable[[], None]) -> None:
     server = Server(
         NAME, version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
-    async with stdio_server() as (reading, writing):  # Meanwhile it sends stray output to stderr.
-        await server.run(reading, writing, server.create_initialization_options())
+
+    async def talk() -> None:
+        async with stdio_server() as (reading, writing):  # Meanwhile it sends stray output to stderr.
+            await server.run(reading, writing, server.create_initialization_options())
+
+    try:
+        await asyncio.shield(talk())  # Cancelled, it would wait for the next line on stdin.
+    finally:
+        for call in calls:
+            if not call.cancelling():
+                call.cancel()
         await asyncio.gather(*calls, return_exceptions=True)
 
 

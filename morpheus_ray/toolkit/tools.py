@@ -76,6 +76,7 @@ class Toolkit:
         path: Annotated[str, Field(description="Relative to the run folder, such as paper.txt.")],
         max_chars: Count = 50_000,
         offset: Offset = 0,
+        run_id: RunId = None,
     ) -> FileText:
         """Read a text file of your run: the paper, a supplement, a model, a log or a CSV.
 
@@ -90,7 +91,7 @@ class Toolkit:
             file = self._run.source(path)
             return read_page(file, self._run.relative(file), max_chars, offset)
 
-        return await self._in_thread(read)
+        return await self._in_thread(read, run_id)
 
     async def render_pdf_pages(
         self,
@@ -246,7 +247,7 @@ class Toolkit:
         trials = [Trial(final, overrides, model.seed + number, courses, times) for number in range(seeds)]
         async with _within(model.time_limit_s, "Use fewer seeds, or set an earlier Time/StopTime/@value."):
             request = MeasureRequest(model.model_xml, model.side_files, trials, model.time_limit_s)
-            return measuring.summarize(await self._simulator.measure(request))
+            return measuring.summarize(await self._simulator.measure(request), times)
 
     async def sweep(
         self,
@@ -275,7 +276,8 @@ class Toolkit:
         A parameter's source is read from a comment on its line, or above its element, and checked against the text:
         <!-- page 4 "a short quote" -->, <!-- supplements/NAME page 2 -->, <!-- description "a quote" --> or
         <!-- guessed: why -->. By attribute: <!-- target: page 3; strength: guessed -->.
-        Pages count from the PDF's first.
+        A page is the PDF's, whatever is printed on it. For a value that is not in the text, write
+        <!-- page 4, derived: how --> or <!-- page 4, figure 2B -->.
         """
         return await self._in_thread(lambda: export.export_model(self._run, xml_path), run_id)
 

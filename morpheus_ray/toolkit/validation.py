@@ -62,6 +62,8 @@ class CheckedModel(ToolResult):
 
 
 class Validation(Checks, Findings):
+    unchecked: list[str]
+
     def with_schema(self, xml: bytes, name: str, schema: Path) -> Validation:
         """An XSD's findings are reported, and never make a model invalid."""
         try:
@@ -80,6 +82,7 @@ class Validation(Checks, Findings):
             message += " with run_morpheus_model."
         if unshown := len(self.errors) + len(self.warnings) - len(errors) - len(warnings):
             message += f" {unshown} more problems are not shown."
+        message += "".join(f" Note: {note}." for note in self.unchecked)
         return CheckedModel(valid=self.valid, errors=errors, warnings=warnings, message=message)
 
     def compact(self) -> CompactValidation:
@@ -105,7 +108,9 @@ def validate_model(xml: bytes, name: str, run: RunFolder) -> Validation:
         parse_errors = [f"{name}:{error.lineno}: error: {error.msg}"]
     checks = _checks(root)
     section_errors = [] if parse_errors else _section_errors(root, checks)
-    load_errors, warnings = _diagnose(xml, root, name, run) if checks.has_root or parse_errors else ([], [])
+    load_errors, warnings, unchecked = (
+        _diagnose(xml, root, name, run) if checks.has_root or parse_errors else ([], [], [])
+    )
     if explained := [error for error in load_errors if "not well-formed" in error]:
         parse_errors, load_errors = explained, [error for error in load_errors if error not in explained]
     errors = parse_errors + section_errors + load_errors
@@ -116,6 +121,7 @@ def validate_model(xml: bytes, name: str, run: RunFolder) -> Validation:
         graph_generation_ready=not errors and checks.has_gnuplotter and checks.has_logger and checks.has_model_graph,
         errors=errors,
         warnings=warnings + (_output_warnings(checks) if checks.has_root else []),
+        unchecked=unchecked,
         xml_parse_errors=parse_errors,
         required_section_errors=section_errors,
         schema_errors=load_errors,
@@ -123,16 +129,16 @@ def validate_model(xml: bytes, name: str, run: RunFolder) -> Validation:
     )
 
 
-def _diagnose(xml: bytes, root: etree._Element, name: str, run: RunFolder) -> tuple[list[str], list[str]]:
-    """The errors and the warnings. The check opens side files, so it comes only once they are known to be inside."""
+def _diagnose(xml: bytes, root: etree._Element, name: str, run: RunFolder) -> tuple[list[str], ...]:
+    """Errors, warnings and what was not checked. The check opens side files, so they must be known to be inside."""
     from morpheus_ray.toolkit.checking import check_text  # It imports NumPy, which a server's start can do without.
 
     if problems := list(escapes(root, run.root / name, run)):
-        return [str(problem) for problem in problems], []
+        return [str(problem) for problem in problems], [], []
     report = check_text(xml, name, (run.root / name).parent)
     folder = f"{run.root}{os.sep}"
     errors, warnings = ([str(each).replace(folder, "") for each in found] for found in (report.errors, report.warnings))
-    return errors, warnings + [f"{name}: note: {note}" for note in report.unchecked if not errors]
+    return errors, warnings, [note.partition("; --thorough")[0] for note in report.unchecked if not errors]
 
 
 def _checks(root: etree._Element) -> Checks:

@@ -62,7 +62,7 @@ class Answer:
 
 
 class Workspace:
-    """`resume` goes on with the run that was last used, for a shell, where every call is a new process."""
+    """`resume` goes on with the current run of the last process, for a shell, where every call is a new process."""
 
     def __init__(
         self, settings: WorkspaceSettings, simulator: Simulator, sweeper: Sweeper, *, resume: bool = False
@@ -133,7 +133,8 @@ class Workspace:
         elif named and not run.root.is_dir():
             raise ToolError(f"There is no run {named}. The newest are: {self._newest_runs() or 'none'}.")
         is_about_a_run = "run_id" in arguments and run.root.is_dir()
-        if is_about_a_run:
+        # Naming a run holds for that call only, or a look at an old model would send the next write there.
+        if is_about_a_run and (run.id == self._current or not (self._settings.runs_dir / self._current).is_dir()):
             self._turn_to(run.id)
         result: ToolResult = await getattr(self._kit(run), name)(**arguments)
         place = {"run_id": run.id, "run_dir": str(run.root)} if is_about_a_run else {}

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from morpheus_ray.agent import Limits, Session, logged_call
 from morpheus_ray.events import EventLog, ModelReplied, Tokens, read_records, total_tokens
 from morpheus_ray.providers import ProviderError
-from morpheus_ray.toolkit import Picture, ToolError, ToolResult
+from morpheus_ray.toolkit.results import Picture, ToolError, ToolResult
 from tests.scripted_server import PROVIDERS, Reply, ScriptedServer, call, fail, say, too_long
 
 every_provider = pytest.mark.parametrize("provider", PROVIDERS)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morpheus_ray.toolkit import ToolError
 from morpheus_ray.toolkit.editing import Edit, apply_edits
+from morpheus_ray.toolkit.results import ToolError
 from tests.toolkit.workbench import MODEL
 
 TITLED = MODEL.replace("Decay", "Größe")

@@ -4,7 +4,9 @@ import shutil
 import pytest
 from PIL import Image
 
+from morpheus_ray.papers import list_references
 from morpheus_ray.toolkit.checking import check_file
+from morpheus_ray.toolkit.citations import INDIRECT
 from morpheus_ray.toolkit.editing import Edit
 from tests.toolkit.test_models import reading
 from tests.toolkit.workbench import MODEL
@@ -41,6 +43,7 @@ def export(bench, xml):
         ("0.15", "page 1", ("paper", "1", "no: the value is not in the text there")),
         ("0.1", "page 2", ("paper", "2", "no: the value is not in the text there")),
         ("0.1", 'page 2 "k = 0.1"', ("paper", "2", "no: the quote is not in the text there")),
+        *(("0.7", f"page 2, {how}", ("paper", "2", INDIRECT)) for how in ("derived: 42 / 60", "read off Fig. 3")),
         ("0.15", "page 3", ("paper", "3", "no: there is no such page")),
         ("0.15", "description", ("description", "", "no: the run has no text of this source")),
         ("7", "supplements/S1.csv", ("supplements/S1.csv", "", "value")),
@@ -85,6 +88,18 @@ def test_a_comment_covers_only_its_own_element(bench):
     assert "line 14: Constant[b] = 0.15: not accounted for" in result.to_account_for
 
 
+def test_a_wrong_comment_is_named_once(bench):
+    constants = (
+        f'<Constant symbol="{name}" value="7"/> <!-- page 2{how} -->'
+        for name, how in zip("abc", ["", "", ", derived"], strict=True)
+    )
+    result = export(bench, "\n".join(constants))
+    assert [line for line in result.to_account_for if "Constant" in line] == [
+        "line 13: Constant[a] = 7 and 1 more: the value is not in the text there"
+    ]
+    assert result.parameters.cited_but_not_verified == 3
+
+
 def test_text_stays_text(bench):
     constants = '<Constant symbol="λ" value="-2" name="@SUM(A1)"/><Constant symbol="b" value="1/3"/>'
     export(bench, f'{constants} <!-- guessed "+1+1" =HYPERLINK(A1) -->')
@@ -120,11 +135,12 @@ def test_the_folder_works_anywhere(bench, tmp_path, file, written, exported):
     [
         (MODEL, "finds nothing that it would refuse"),
         (MODEL.replace('rate="1"', 'rate="2 * 3"'), "Official Morpheus would refuse it, or run it differently"),
+        (list_references()[0].xml, f"the example `{list_references()[0].path}` of morpheus-ray, unchanged"),
         (MODEL.replace("space.x", "speed"), "The model has errors"),
         (MODEL.replace("</Space>", ""), "The model has errors"),
     ],
 )
-def test_the_readme_says_whether_official_morpheus_takes_it(bench, model, said):
+def test_the_readme_says_what_a_reader_must_know(bench, model, said):
     bench.write_model_xml(model)
     bench.export_model()
     readme = (bench.folder / "export/README.md").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from morpheus_ray.papers import list_references
-from morpheus_ray.toolkit import ToolError
+from morpheus_ray.toolkit.results import ToolError
 from tests.toolkit.workbench import MODEL, Workbench, frames, png
 
 

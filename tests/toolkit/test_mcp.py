@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 from PIL import Image
 
 from tests.bench.support import ENDLESS_MODEL, survivors
@@ -91,7 +92,8 @@ def test_a_long_run_reports_progress_and_can_be_cancelled(tmp_path):
     asyncio.run(session())
 
 
-def test_stdout_is_only_protocol_and_nothing_heavy_is_imported(tmp_path):
+@pytest.mark.parametrize("terminated", [False, True])
+def test_stdout_is_only_protocol_and_nothing_is_left_behind(tmp_path, terminated):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
     calls = [("write_model_xml", {"xml_content": MODEL}), ("run_morpheus_model", {}), ("measure", {})]
     requests = [("initialize", hello), *(("tools/call", {"name": name, "arguments": given}) for name, given in calls)]
@@ -106,8 +108,8 @@ def test_stdout_is_only_protocol_and_nothing_heavy_is_imported(tmp_path):
                     assert reply["jsonrpc"] == "2.0"
                 assert not reply["result"].get("isError")
             children = server.children(recursive=True)
-            server.stdin.close()
-            assert (server.wait(), survivors(children)) == (0, [])
+            server.terminate() if terminated else server.stdin.close()
+            assert (server.wait(), survivors(children)) == (130 * terminated, [])
     imported = {line.rpartition("|")[2].strip() for line in (tmp_path / "imports").read_text().splitlines()}
     assert "mcp" in imported
     assert not imported & {"ray", "pydantic_ai", "pandas", "matplotlib", "pymupdf"}
@@ -122,7 +124,7 @@ def test_the_shell_goes_on_with_the_last_run(tmp_path):
         command(tmp_path, "tool", "run_morpheus_model", '{"xml_path": "model.xml"}'),
         command(tmp_path, "tool", "read_file_text", "-", stdin='{"path": "attempts/attempt_001/model.xml"}'),
     ]
-    assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 4
+    assert [result.returncode for result in results] == [0] * 4
     assert json.loads(results[-1].stdout)["text"] == MODEL.replace("Decay", "λ")
 
 

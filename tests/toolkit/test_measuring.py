@@ -10,9 +10,11 @@ import pytest
 
 from morpheus_ray.actors.local_simulator import LocalSimulator
 from morpheus_ray.studies import for_tools
-from morpheus_ray.toolkit import SimulationSettings, ToolError, Toolkit
 from morpheus_ray.toolkit.editing import Edit
 from morpheus_ray.toolkit.progress import reporting_to
+from morpheus_ray.toolkit.results import ToolError
+from morpheus_ray.toolkit.running import SimulationSettings
+from morpheus_ray.toolkit.tools import Toolkit
 from tests.bench.support import ENDLESS_MODEL, MODEL
 
 FOLD = "fold(mean(u))"
@@ -42,6 +44,7 @@ def test_measurements_are_those_of_the_simulation_that_was_shown(tmp_path):
         assert (repeated.seeds, repeated.values["period(mean(u))"]) == ([7, 8, 9], None)
         assert (repeated.spread["mean(u)"].n, repeated.spread["mean(u)"].sd > 0) == (3, True)
         course = await kit.measure(["mean(u)"], set={"u": 1.0}, times=[0, 5])
+        assert course.times == [0, 5]
         assert course.courses["mean(u)"] == pytest.approx([1, 0.99**50], rel=1e-4)
 
         for arguments, cause in [

@@ -3,7 +3,9 @@ import json
 
 import pytest
 
-from morpheus_ray.toolkit import SimulationSettings, ToolError, list_attempts
+from morpheus_ray.toolkit.attempts import list_attempts
+from morpheus_ray.toolkit.results import ToolError
+from morpheus_ray.toolkit.running import SimulationSettings
 from morpheus_ray.toolkit.simulator import LOG_LIMIT_BYTES
 from tests.toolkit.workbench import MODEL, Workbench, frames, progress
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from morpheus_ray.toolkit import ToolError
+from morpheus_ray.toolkit.results import ToolError
 from tests.toolkit.workbench import MODEL, frames, png, progress
 
 PERFECT = {"stdout.log": progress(0, 10), "model_graph.dot": b"digraph {}", **frames(10)}

@@ -24,7 +24,7 @@ def test_the_skill_has_the_agent_skills_format():
 
 def test_the_skill_names_only_tools_and_elements_that_exist():
     assert set(re.findall(r"`([a-z]+_[a-z_]+)[`(]", TEXT)) - {"run_id", "run_dir", "rand_uni"} <= {*ORIGINAL, *ADDED}
-    tags = {each.tag for each in parents()} | {"MorpheusML"}
+    tags = {each.tag for each in parents()} | {"MorpheusML", "NaN"}
     assert set(re.findall(r"\b[A-Z][a-z]+(?:[A-Z]+[a-z]*)+\b", TEXT)) <= tags
 
 

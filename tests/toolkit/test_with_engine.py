@@ -1,5 +1,5 @@
 from morpheus_ray.engine.launch import Launch, engine_version, launch
-from morpheus_ray.toolkit import SimulationResult
+from morpheus_ray.toolkit.simulator import SimulationResult
 from tests.toolkit.workbench import MODEL, Workbench
 
 

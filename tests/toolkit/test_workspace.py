@@ -41,7 +41,7 @@ def start(tmp_path, monkeypatch):
     return session
 
 
-def test_calls_go_to_the_last_run_unless_they_name_another(start, tmp_path):
+def test_calls_go_to_the_current_run_unless_they_name_another(start, tmp_path):
     session = start()
     assert "no run has begun" in session.check_model()["error"]
     assert session.lookup_element(name="Field")["ok"]
@@ -56,6 +56,8 @@ def test_calls_go_to_the_last_run_unless_they_name_another(start, tmp_path):
     assert "Other" in session.read_file_text(path="model.xml")["text"]
     assert session.run_morpheus_model(xml_path=f"runs/{first}/model.xml")["run_id"] == first
     assert session.summarize_morpheus_run(run_id=first)["ok"]
+    assert session.read_file_text(path="model.xml", run_id=first)["text"] == MODEL
+    assert session.write_model_xml(xml_content=MODEL)["run_id"] == second["run_id"]
     assert first in session.summarize_morpheus_run(run_id="unknown")["error"]
     assert "only letters" in session.write_model_xml(xml_content=MODEL, run_id="../papers")["error"]
     assert start().write_model_xml(xml_content=MODEL)["run_id"] not in (first, second["run_id"])

@@ -5,7 +5,8 @@ import io
 
 from PIL import Image
 
-from morpheus_ray.toolkit import SimulationResult, Toolkit
+from morpheus_ray.toolkit.simulator import SimulationResult
+from morpheus_ray.toolkit.tools import Toolkit
 
 MODEL = """<?xml version="1.0" encoding="UTF-8"?>
 <MorpheusModel version="4">
