@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -153,14 +154,20 @@ def _start(private_home: Path, with_dashboard: bool) -> str | None:
 
 
 def _token_variables(private_home: Path) -> dict[str, str]:
-    """The user's own Ray token if there is one, else one that lasts for this run."""
+    """The user's own Ray token if there is one, else one that lasts for this process."""
     if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"):
         return {}
     token_file = Path.home() / ".ray" / "auth_token"
     if not token_file.is_file():
         token_file = private_home / "auth_token"
-        token_file.write_text(secrets.token_hex(32))
+        token_file.write_text(_own_token())
     return {"RAY_AUTH_TOKEN_PATH": str(token_file)}
+
+
+@cache
+def _own_token() -> str:
+    """One per process: Ray remembers the first that it reads, and a script may start Ray several times."""
+    return secrets.token_hex(32)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from morpheus_ray.measurements import courses, patterns, tissue
-from morpheus_ray.measurements.statistics import correlation, quantile, statistic
+from morpheus_ray.measurements.statistics import correlation, quantile, statistic, value
 
 
 class Over(Enum):
@@ -65,6 +65,7 @@ _ALL = (
     Measurement("largest_cluster", tissue.largest_cluster, "The number of cells in the largest cluster."),
     Measurement("cavities", tissue.cavities, "The number of spaces that the cells enclose completely."),
     Measurement("cavity_area", tissue.cavity_area, "The number of sites in those spaces."),
+    Measurement("value", value, "An expression of global symbols, as in `value(n, at=5)`."),
     Measurement("mean", statistic(np.mean), "The mean of an expression over cells or sites."),
     Measurement("median", statistic(np.median), "Its median."),
     Measurement("min", statistic(np.min), "Its least value."),
@@ -83,6 +84,7 @@ _ALL = (
     Measurement("rotational_symmetry", patterns.rotational_symmetry, "The same for turns by 360/n degrees round z."),
     Measurement("speed", courses.speed, "The mean distance that a cell moves in `lag`, over `lag`.", Over.TRACKS),
     Measurement("msd", courses.msd, "Mean squared displacement in `lag`; without, from first to last.", Over.TRACKS),
+    Measurement("drift", courses.drift, "The cells' mean velocity along an axis, with its sign.", Over.TRACKS),
     Measurement("transitions", courses.transitions, "How many cells meet one condition, then the other.", Over.TRACKS),
     Measurement("lowest", courses.lowest, "The least value of a measurement over time.", Over.COURSE),
     Measurement("highest", courses.highest, "Its greatest value over time.", Over.COURSE),

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from morpheus_ray.engine.recording.state import CELL_ID, Floats
 from morpheus_ray.measurements.errors import MeasurementError
 from morpheus_ray.measurements.expression import Expression
-from morpheus_ray.measurements.patterns import FLAT
+from morpheus_ray.measurements.patterns import FLAT, Axis
 from morpheus_ray.measurements.scene import Scene
 from morpheus_ray.measurements.statistics import mean_of
 
@@ -95,10 +96,10 @@ def period(course: Course) -> float:
     return float((peak + 0.5 * (before - after) / (before - 2 * top + after)) * (times[1] - times[0]))
 
 
-def _squared_steps(earlier: Scene, later: Scene, cells: Expression | None) -> Floats:
+def _steps(earlier: Scene, later: Scene, cells: Expression | None) -> Floats:
     """Of the cells that are in both states, and are chosen in the first."""
     _, before, after = np.intersect1d(earlier.cells[CELL_ID], later.cells[CELL_ID], True, return_indices=True)
-    return ((later.centers[after] - earlier.centers[before]) ** 2).sum(axis=1)[earlier.choose(cells)[before]]
+    return (later.centers[after] - earlier.centers[before])[earlier.choose(cells)[before]]
 
 
 def _pairs(scenes: Sequence[Scene], lag: float | None) -> list[tuple[Scene, Scene]]:
@@ -120,13 +121,23 @@ def _pairs(scenes: Sequence[Scene], lag: float | None) -> list[tuple[Scene, Scen
 
 
 def speed(scenes: Sequence[Scene], cells: Expression | None = None, lag: float | None = None) -> float:
-    speeds = [np.sqrt(_squared_steps(a, b, cells)) / (b.state.time - a.state.time) for a, b in _pairs(scenes, lag)]
+    speeds = [
+        np.linalg.norm(_steps(a, b, cells), axis=1) / (b.state.time - a.state.time) for a, b in _pairs(scenes, lag)
+    ]
     return mean_of(np.concatenate(speeds))
 
 
 def msd(scenes: Sequence[Scene], cells: Expression | None = None, lag: float | None = None) -> float:
     pairs = [(scenes[0], scenes[-1])] if lag is None else _pairs(scenes, lag)
-    return mean_of(np.concatenate([_squared_steps(a, b, cells) for a, b in pairs]))
+    return mean_of(np.concatenate([(_steps(a, b, cells) ** 2).sum(axis=1) for a, b in pairs]))
+
+
+def drift(scenes: Sequence[Scene], cells: Expression | None = None, axis: Axis = "x") -> float:
+    distance = duration = 0.0
+    for earlier, later in pairwise(scenes):
+        steps = _steps(earlier, later, cells)[:, "xyz".index(axis)]
+        distance, duration = distance + steps.sum(), duration + len(steps) * (later.state.time - earlier.state.time)
+    return float(distance / duration) if duration else math.nan
 
 
 def transitions(scenes: Sequence[Scene], cells: Expression, become: Expression) -> float:

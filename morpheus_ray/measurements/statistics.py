@@ -44,6 +44,10 @@ def statistic(reduce: Callable[[Floats], Any], of_nothing: float = math.nan) -> 
     return measure
 
 
+def value(scene: Scene, of: Expression) -> float:
+    return scene.once(of)
+
+
 def quantile(scene: Scene, of: Expression, share: float, where: Expression | None = None) -> float:
     return statistic(lambda values: np.quantile(values, share))(scene, of, where)
 

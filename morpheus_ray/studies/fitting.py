@@ -68,7 +68,7 @@ class OpenFit:
         self._measurer, self._lanes, self._on_progress = measurer, lanes, on_progress
         self._loop = asyncio.get_running_loop()
         try:
-            found = await asyncio.to_thread(self._search.run, self._note_best)  # SciPy's optimisers block
+            found = await asyncio.to_thread(self._optimise)  # SciPy's optimisers block
         finally:
             self._is_cancelled = True
             if self._under_way:
@@ -77,6 +77,10 @@ class OpenFit:
             cause = next((each.error for _, each in self._runs.values() if each.error), None)
             raise StudyError(f"no run within the bounds gave every value to compare: {cause or self._undefined()}")
         return self._result(found)
+
+    def _optimise(self) -> Found | None:
+        with np.errstate(all="ignore"):  # a model may well give infinity
+            return self._search.run(self._note_best)
 
     def _undefined(self) -> str:
         values = self._goals.values(next(iter(self._runs.values()))[1])

@@ -109,7 +109,8 @@ def _heat_map(figure: Figure, axes: Axes, table: pd.DataFrame, column: str, alon
 def plot_fit(path: Path, result: FitResult, name: str) -> None:
     """The data with the fitted model, and how the loss falls towards each fitted value."""
     goals = list(result.comparison.groupby("measurement", sort=False))[:MOST_PANELS]
-    found = ", ".join(f"{key} = {value:.4g}" for key, value in result.parameters.items())
+    labels = short_names(result.parameters)
+    found = ", ".join(f"{labels[key]} = {value:.4g}" for key, value in result.parameters.items())
     with _panels(path, len(goals) + len(result.parameters), f"{name}: {found}") as (_, panels):
         for axes, (text, rows) in zip(panels, goals, strict=False):
             _against_data(axes, str(text), rows.sort_values("time"), len(result.check_seeds))
@@ -118,7 +119,7 @@ def plot_fit(path: Path, result: FitResult, name: str) -> None:
             losses = np.log10(np.maximum(result.losses[np.isfinite(result.losses)], 1e-12))
             axes.scatter(tried[key], losses, s=6, color="C7", alpha=0.6, lw=0)
             axes.axvline(value, color="C0", lw=1)
-            axes.set(xlabel=_label(key), ylabel="log10 of the loss")
+            axes.set(xlabel=_label(labels[key]), ylabel="log10 of the loss")
             axes.set_title("every value tried", fontsize=9)
 
 

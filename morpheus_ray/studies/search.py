@@ -1,4 +1,4 @@
-"""The optimiser: SciPy's differential evolution, and least squares after it where runs have no noise.
+"""SciPy's differential evolution, and then least squares: on runs without noise, or else on a plane through them.
 
 It sees the unit cube, and asks for many points at once so that every worker is busy.
 """
@@ -52,6 +52,8 @@ class Search:
         self._runs_left = most_runs
         self._points: list[Floats] = []
         self._losses: list[float] = []
+        self._means: list[Floats] = []
+        self._noises: list[float] = []  # what chance alone adds to each loss
         self._is_whole: list[bool] = []
 
     def run(self, on_best: Callable[[float], None]) -> Found | None:
@@ -71,8 +73,9 @@ class Search:
             bests.append(intermediate_result.fun)
             is_stuck = len(bests) > PATIENCE and bests[-1] >= 0.99 * bests[-1 - PATIENCE]
             is_narrow = np.ptp(intermediate_result.population, axis=0).max() < NARROW[is_noisy]
+            is_level = np.quantile(intermediate_result.population_energies, 0.75) < bests[-1] + self._noise
             is_time_to_polish = not is_noisy and self._runs_left < self._most_runs / 4
-            return bool(is_stuck or is_narrow or is_time_to_polish or not any(self._is_whole))
+            return bool(is_stuck or is_narrow or is_level or is_time_to_polish or not any(self._is_whole))
 
         has_converged = False
         with suppress(_OutOfRuns):
@@ -103,24 +106,55 @@ class Search:
         if not any(self._is_whole):
             return None
         losses = np.where(self._is_whole, self._losses, np.inf)
-        spread = self._spread(self._best, check_seeds)
-        return Found(self._best, spread, is_noisy, has_converged, check_seeds, np.array(self._points), losses)
+        point = self._smoothed(losses) if is_noisy else self._best
+        return Found(
+            point,
+            self._spread(point, check_seeds),
+            is_noisy,
+            has_converged,
+            check_seeds,
+            np.array(self._points),
+            losses,
+        )
 
     @property
     def _best(self) -> Floats:
         return self._points[int(np.argmin(np.where(self._is_whole, self._losses, np.inf)))]
 
+    @property
+    def _noise(self) -> float:
+        return float(np.mean([self._noises[index] for index in np.argsort(self._losses)[: self._size]]))
+
+    def _smoothed(self, losses: Floats) -> Floats:
+        """The best point owes its place partly to luck. A plane through all points around it averages that out."""
+        from scipy import optimize
+
+        points, best = np.array(self._points), self._best
+        leaders = points[np.argsort(losses)[: self._size]]
+        low, high = leaders.min(axis=0), leaders.max(axis=0)
+        margin = (high - low) / 2
+        near = ((points >= low - margin) & (points <= high + margin)).all(axis=1) & np.isfinite(losses)
+        if near.sum() < self._size or not margin.all():
+            return best
+        plane = np.linalg.lstsq(np.column_stack([np.ones(near.sum()), points[near]]), np.array(self._means)[near])[0]
+        point = optimize.lsq_linear(plane[1:].T, -plane[0], (low, high)).x
+        loss = (self._evaluate(point[None], self._seeds)[0].mean(axis=0) ** 2).sum()
+        return point if loss <= losses.min() + 9 * self._noise else best  # three standard errors
+
     def _runs_to_check(self, seeds: int) -> int:
-        return (2 * self._dimensions + 1) * seeds
+        return (2 * self._dimensions + 1) * seeds + len(self._seeds)
 
     def _differences(self, points: Floats) -> Floats:
         """Of the mean over the same seeds at every point. The mean of each seed's loss would favour calm runs."""
         self._runs_left -= len(points) * len(self._seeds)
         if self._runs_left < 0:
             raise _OutOfRuns
-        means = self._evaluate(points, self._seeds).mean(axis=1)
+        by_seed = self._evaluate(points, self._seeds)
+        means = by_seed.mean(axis=1)
         differences = np.where(np.isfinite(means), np.clip(means, -1e100, 1e100), MISSING)
         self._points += list(points.copy())
+        self._means += list(differences)
+        self._noises += (np.nan_to_num(by_seed.var(axis=1)).sum(axis=1) / max(len(self._seeds) - 1, 1)).tolist()
         self._losses += (differences**2).sum(axis=1).tolist()
         self._is_whole += np.isfinite(means).all(axis=1).tolist()
         self._on_best(min(self._losses))

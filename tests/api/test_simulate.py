@@ -1,7 +1,9 @@
 import io
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -162,3 +164,18 @@ def test_a_missing_file_and_text_given_as_a_path():
         mr.load("absent.xml")
     with pytest.raises(mr.ModelError, match=r"morpheus_ray\.parse"):
         mr.simulate(logistic())
+
+
+def test_a_checkpoint_goes_on_as_the_whole_run_does(tmp_path):
+    (tmp_path / "model.xml").write_text(walkers().replace("</Time>", '<SaveInterval value="20"/></Time>'))
+    assert launch(Launch(tmp_path / "model.xml", tmp_path / "out", seed=3), io.StringIO(), sys.stderr) == 0
+    resumed = mr.simulate(next(path for path in sorted(tmp_path.glob("out/*.xml.gz")) if "20" in path.name))
+    assert resumed.globals.index[0] == 20
+    assert np.array_equal(resumed.cell_ids(), mr.simulate(tmp_path / "model.xml", seed=3).cell_ids())
+
+
+def test_the_examples_of_the_manual_run(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text("utf-8"), re.DOTALL)), names)
+    assert names["result"].measure("count(tumour)") > 1

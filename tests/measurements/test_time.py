@@ -19,7 +19,7 @@ TIMES = np.linspace(0, 100, 201)
     ("text", "expected"),
     [
         ("v", 11),
-        ("mean(v, at=start)", 1),
+        ("value(v, at=start)", 1),
         ("mean(v, at=20) + mean(v, at=50%)", 21 + 51),
         ("lowest(v)", 1),
         ("lowest(v, since=10)", 11),
@@ -80,6 +80,8 @@ def test_straight_motion_round_a_torus():
     states = moving(np.arange(21.0)[:, None, None] * np.array([[3, 4, 0], [-5, 0, 0], [0, 5, 0]]))
     assert measure("speed()", states) == approx(2.5)
     assert measure("speed(lag=10)", states) == approx(2.5)
+    assert measure("drift(cell.id < 2)", states) == approx(-0.5)
+    assert measure("drift(cell.id == 2, axis=y)", states) == approx(2.5)
     assert measure("msd()", states) == approx(100**2)
     assert measure("msd(lag=4)", states) == approx(100)
     assert measure("transitions(space.x > 12, space.x < 4)", states) == 2

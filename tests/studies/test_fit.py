@@ -1,11 +1,14 @@
 import asyncio
 import json
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 import morpheus_ray as mr
@@ -52,8 +55,22 @@ def test_a_potts_model_is_recovered_within_its_spread(tmp_path):
 def test_a_bound_and_an_open_parameter_are_reported(tmp_path):
     data = pd.DataFrame({"total": [90.0], "note": ["x"]}, pd.Index([0.0], name="time"))
     fit = Fit(mr.parse(logistic()), tmp_path, {"n": (1, 5), "r": (1, 2)}, data=data, columns={"total": "twice"})
-    warnings = " ".join(run(replace(fit, most_runs=160)).warnings)
+    warnings = " ".join(run(replace(fit, most_runs=170)).warnings)
     assert "n lies at its upper bound" in warnings and "r is not determined" in warnings and "poor" in warnings
+
+
+def test_a_noisy_search_ends_by_itself_and_beats_the_noise_of_one_point():
+    errors = []
+    for repeat in range(8):
+        random = np.random.default_rng(repeat)
+
+        def noisy(points, seeds, random=random):
+            return np.expm1(points - [0.3, 0.6])[:, None] + random.normal(0, 0.06, (len(points), len(seeds), 2))
+
+        found = Search(noisy, 2, 4, 2000).run(lambda _: None)
+        assert found.has_converged and len(found.points) < 250
+        errors.append(found.point - [0.3, 0.6])
+    assert np.sqrt(np.mean(np.square(errors))) < 0.06 / np.sqrt(4) / 2
 
 
 def test_the_standard_error_is_that_of_linear_regression():
@@ -121,3 +138,10 @@ def test_a_file_that_is_unclear_is_refused(tmp_path, text, message):
     (tmp_path / "data.csv").write_text(text)
     with pytest.raises(mr.StudyError, match=message):
         read_columns(tmp_path / "data.csv")
+
+
+@given(st.lists(st.sampled_from([*',;\t"\n\r.-e%# \0', "time", "n", "1", "234", "1e999"]), max_size=20))
+def test_any_text_gives_columns_of_one_length_or_a_message(tmp_path, pieces):
+    (tmp_path / "data.csv").write_text("time,n\n1,2\n" + "".join(pieces))
+    with suppress(mr.StudyError):
+        assert len(set(map(len, read_columns(tmp_path / "data.csv").values()))) == 1

@@ -14,12 +14,13 @@ from pytest import approx
 
 import morpheus_ray as mr
 from morpheus_ray.actors.local_ray import connect
+from morpheus_ray.api.trials import MeasureRequest, Trial
 from tests.api.models import logistic, model, walkers
 from tests.api.test_simulate import exact
 from tests.bench.support import eventually
 
 COMMAND = [sys.executable, "-c", "from morpheus_ray.cli import main; main()"]
-ENDLESS = {"Time/StopTime/@value": 1e11}
+ENDLESS = {"Time/StopTime/@value": "1e11"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
@@ -53,6 +54,12 @@ def test_the_commands_refuse_a_mistake(tmp_path, arguments, message):
     (tmp_path / "m.xml").write_text(logistic())
     refused = subprocess.run([*COMMAND, *arguments], cwd=tmp_path, capture_output=True, text=True)
     assert (refused.returncode, message in refused.stderr, "Traceback" in refused.stderr) == (2, True, False)
+
+
+def test_a_script_can_sweep_with_a_ray_of_its_own_and_then_start_another(tmp_path):
+    """The class below starts the second."""
+    result = mr.sweep(mr.parse(logistic()), {"r": [0.2, 0.3]}, outdir=tmp_path, workers=1)
+    assert list(result.table["n"]) == approx(exact(10, np.array([0.2, 0.3])), rel=1e-3)
 
 
 class TestOnTheCallersRay:
@@ -95,3 +102,20 @@ class TestOnTheCallersRay:
             mr.parse(logistic()), {"r": (0.1, 2)}, targets={"mean(n, at=2)": exact(2, 0.7)}, outdir=tmp_path
         )
         assert result.parameters["r"] == approx(0.7, rel=1e-3)
+
+    def test_a_cancelled_call_frees_its_worker(self):
+        from morpheus_ray.actors.workers import Workers
+
+        xml = logistic(solver='solver="euler" time-step="1"').encode()
+        workers = Workers("builtin", count=1, callers=2)
+
+        async def cancel_and_go_on():
+            await workers.warm_up()
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(workers.simulator.measure(MeasureRequest(xml, {}, [Trial(["n"], ENDLESS)])), 1)
+            return await workers.simulator.measure(MeasureRequest(xml, {}, [Trial(["time"])]))
+
+        try:
+            assert asyncio.run(cancel_and_go_on())[0].values == {"time": 10}
+        finally:
+            workers.release()

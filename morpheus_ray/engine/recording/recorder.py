@@ -151,6 +151,5 @@ def _open_outputs(simulation: Simulation, folder: Path, closing: ExitStack) -> d
     for each in simulation.outputs:
         outputs[each.element] = open_output(each.element, simulation.view, folder)
         closing.callback(outputs[each.element].close)
-    journals = [each for process in simulation.scheduler.processes for each in process.journals]
-    closing.callback(JournalFiles(journals, folder).close)
+    closing.callback(JournalFiles(simulation, folder).close)
     return outputs
