@@ -14,8 +14,7 @@ import numpy as np
 from morpheus_ray.engine import limits
 from morpheus_ray.engine.launch import Launch, engine_version
 from morpheus_ray.engine.native.cache import cache_file
-from morpheus_ray.engine.output import open_output
-from morpheus_ray.engine.output.journals import JournalFiles
+from morpheus_ray.engine.output.writers import open_writers
 from morpheus_ray.engine.simulation import Simulation
 from morpheus_ray.morpheusml import Model, load_model
 
@@ -72,15 +71,8 @@ def run_builtin(launch: Launch, stdout: TextIO) -> None:
 
 
 def _simulate(simulation: Simulation, launch: Launch, closing: ExitStack, say: Callable[[str], None]) -> None:
-    world, outputs = simulation.world, {}
-    launch.outdir.mkdir(parents=True, exist_ok=True)
-    for each in simulation.outputs:
-        outputs[each.element] = open_output(each.element, simulation.view, launch.outdir)
-        closing.callback(outputs[each.element].close)
-    journals = JournalFiles(
-        [each for process in simulation.scheduler.processes for each in process.journals], launch.outdir
-    )
-    closing.callback(journals.close)
+    world = simulation.world
+    outputs, journals = open_writers(simulation, launch.outdir, closing)
 
     def show_progress() -> None:
         say(f"Time: {simulation.time:.15g}")

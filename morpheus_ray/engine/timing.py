@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from morpheus_ray.engine.processes.process import CELL_COUNT, LAYOUT, TIME, UNSET, Role, Timed, Topic
+from morpheus_ray.engine.processes.process import LAYOUT, TIME, UNSET, Role, Timed, Topic
 
 T = TypeVar("T", bound=Timed)
 
@@ -42,7 +42,7 @@ def settle_steps(processes: Sequence[Timed]) -> None:
 
 def pause_order(processes: Sequence[T]) -> list[T]:
     """Writers before readers, and otherwise as in the model. A derived process in a cycle also runs before it."""
-    outputs = {process: process.writes - {LAYOUT, CELL_COUNT} for process in processes}
+    outputs = {process: process.writes - {LAYOUT} for process in processes}
     awaited = Counter(topic for topics in outputs.values() for topic in topics)
     pending, order, early = list(processes), [], set()
     while pending:

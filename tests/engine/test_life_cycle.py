@@ -16,8 +16,7 @@ def live(*children, cells=BAR, others=None, size=(12, 12, 0), **parts):
 
 
 def files_of(done, folder):
-    journals = [each for process in done.simulation.scheduler.processes for each in process.journals]
-    JournalFiles(journals, folder).close()
+    JournalFiles(done.simulation, folder).close()
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
@@ -136,3 +135,10 @@ def test_flipping_cells_walk_at_random():
     )
     check_bookkeeping(done.world)
     assert ((done["cell.center"] - done["start"]) ** 2).sum(axis=1).mean() == pytest.approx(20, rel=0.15)
+
+
+def test_an_equation_of_the_population_sees_a_death_in_the_same_instant():
+    counts = [declare("Variable", "n"), assign("Equation", "n", "celltype.a.size")]
+    types = {"a": [*counts, when("CellDeath", "t >= 3 and cell.id == 1")]}
+    result = run(size=(5, 5, 1), stop=3, types=types, potts=cpm(), cells=population("a", cell((1, 1)), cell((3, 3))))
+    assert result["n"] == 1

@@ -35,6 +35,7 @@ def smooth_ring(values: F64, start: int, around: int, share: float) -> None:
 @entry
 def diffuse_on_membrane(sphere: Sphere, values: F64, start: int, share: float) -> None:
     """Finite volumes. Near the poles, where nodes crowd, the step along a ring is implicit."""
+    share = min(share, 2.0 * sphere.around**2)  # by then even the slowest mode has sunk below rounding
     steps = max(1, math.ceil(share / LARGEST_SHARE))
     share /= steps
     around, old = sphere.around, sphere.scratch

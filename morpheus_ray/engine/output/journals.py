@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from morpheus_ray.engine.output.files import Series
 from morpheus_ray.engine.processes.journal import Journal
+from morpheus_ray.engine.simulation import Simulation
 
 
 class JournalFiles:
-    def __init__(self, journals: Sequence[Journal], folder: Path) -> None:
+    def __init__(self, simulation: Simulation, folder: Path) -> None:
         self._paths: dict[Journal, Path] = {}
         self._children: dict[Path, dict[int, tuple[int, int]]] = defaultdict(dict)
-        for journal in journals:
+        series: dict[tuple[str, str], Series] = {}  # divisions of one kind share their file
+        for journal in (each for process in simulation.scheduler.processes for each in process.journals):
             style, stem = _style(journal), "".join(c if c.isalnum() or c in "_-" else "_" for c in journal.stem)
             if style == "log":
                 stem += f"_{n + 1}" if (n := sum(other.stem == journal.stem for other in self._paths)) else ""
-            path = folder / (stem + {"log": ".csv", "csv": ".txt", "dot": ".dot", "newick": ""}[style])
+            extension = {"log": "csv", "dot": "dot"}.get(style, "txt")
+            if (stem, extension) not in series:
+                series[stem, extension] = Series(journal.element, simulation.view, folder, stem, extension)
+            path = series[stem, extension].path()
             names = [f'"{name}"' for name in journal.columns] if style == "log" else journal.columns
             if style != "newick":
                 path.write_text("digraph{\n" if style == "dot" else "\t".join(names) + "\n", encoding="utf-8")
@@ -46,7 +51,7 @@ class JournalFiles:
         for path, children in self._children.items():
             daughters = {cell for pair in children.values() for cell in pair}
             for n, root in enumerate(root for root in children if root not in daughters):
-                path.with_name(f"{path.name}_{n}.txt").write_text(f"{_newick(root, children)};\n", encoding="utf-8")
+                path.with_name(f"{path.stem}_{n}.txt").write_text(f"{_newick(root, children)};\n", encoding="utf-8")
 
 
 def _style(journal: Journal) -> str:

@@ -11,14 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from morpheus_ray.engine.output import open_output
-from morpheus_ray.engine.output.journals import JournalFiles
-from morpheus_ray.engine.output.view import Output
+from morpheus_ray.engine.output.writers import open_writers
 from morpheus_ray.engine.recording.pauses import Pauses
 from morpheus_ray.engine.recording.reader import Reader
 from morpheus_ray.engine.recording.state import State
 from morpheus_ray.engine.simulation import Simulation
-from morpheus_ray.morpheusml.model import Element
 
 SAMPLES = 100
 MB = 2**20
@@ -106,7 +103,7 @@ class _Album:
 def record(simulation: Simulation, plan: Plan) -> list[State]:
     """Runs the simulation to its end. Call it within `np.errstate(all="ignore")`."""
     with ExitStack() as closing:
-        outputs = _open_outputs(simulation, plan.outdir, closing) if plan.outdir else {}
+        outputs = open_writers(simulation, plan.outdir, closing)[0] if plan.outdir else {}
         pauses, album = Pauses(simulation), _Album(simulation, plan)
         start, span, tolerance = pauses.start, pauses.stop - pauses.start, pauses.tolerance
         interval = min(span / SAMPLES, plan.interval) or math.inf
@@ -143,13 +140,3 @@ def record(simulation: Simulation, plan: Plan) -> list[State]:
             next_look = next_sample if due or is_in_step else min(pauses.furthest, next_sample)
         album.add(with_sites=True)
     return list(album.states.values())
-
-
-def _open_outputs(simulation: Simulation, folder: Path, closing: ExitStack) -> dict[Element, Output]:
-    folder.mkdir(parents=True, exist_ok=True)
-    outputs = {}
-    for each in simulation.outputs:
-        outputs[each.element] = open_output(each.element, simulation.view, folder)
-        closing.callback(outputs[each.element].close)
-    closing.callback(JournalFiles(simulation, folder).close)
-    return outputs
