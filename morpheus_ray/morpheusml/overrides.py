@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from morpheus_ray.morpheusml.diagnostics import Diagnostics, Invalid, listed, nearest, quoted
 from morpheus_ray.morpheusml.document import Node
+
+_STEP = re.compile(r"(?P<tag>[^\[]+)(\[(?P<position>[1-9][0-9]{0,8})\])?")
 
 
 def override(root: Node, overrides: Mapping[str, str], diagnostics: Diagnostics) -> None:
@@ -19,14 +22,25 @@ def override(root: Node, overrides: Mapping[str, str], diagnostics: Diagnostics)
 
 def _set_attribute(root: Node, name: str, value: str) -> None:
     path, _, attribute = name.partition("@")
-    nodes = root.find_all(path)
+    nodes = [root]
+    for step in filter(None, path.split("/")):
+        nodes = [child for parent in nodes for child in _children(parent, step)]
     if not nodes:
         raise Invalid(
-            f"the model has no element at {quoted(path)}", "give the tags from the root, as in Time/StopTime/@value"
+            f"the model has no element at {quoted(path)}",
+            "give the tags from the root, as in Time/StopTime/@value or CPM/Interaction/Contact[2]/@value",
         )
     for node in nodes:
         node.attributes[attribute] = value
         node.overridden.add(attribute)
+
+
+def _children(parent: Node, step: str) -> list[Node]:
+    """As in XPath, `Contact[2]` is its parent's second Contact."""
+    if not (match := _STEP.fullmatch(step)):
+        return []
+    children = parent.find_all(match["tag"])
+    return children[int(match["position"]) - 1 :][:1] if match["position"] else children
 
 
 def _set_symbol(root: Node, name: str, value: str) -> None:

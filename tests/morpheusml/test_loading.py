@@ -140,6 +140,12 @@ def test_overrides(overrides, name, expected):
     assert constant(parse_model(GREEK, overrides=overrides), name) == expected
 
 
+def test_an_override_picks_one_element_by_its_position():
+    text = xml("".join(f'<Constant symbol="{name}" value="0"/>' for name in "abc"))
+    model = parse_model(text, overrides={"Global/Constant[2]/@value": "5"})
+    assert [constant(model, name) for name in "abc"] == [0, 5, 0]
+
+
 def test_an_override_prefers_the_global_symbol():
     text = xml('<Constant symbol="p" value="0"/>', cell_type('<Property symbol="p" value="1"/>'))
     model = parse_model(text, overrides={"p": "5"})
@@ -153,6 +159,8 @@ def test_an_override_prefers_the_global_symbol():
         ({"stpo": "1"}, "cannot set 'stpo': no symbol of this name has a value; did you mean 'stop'?"),
         ({"b": "2 +"}, "Constant/@value: expected a number"),
         ({"Time/Stop/@value": "1"}, "no element at 'Time/Stop/'"),
+        ({"Time/StopTime[2]/@value": "1"}, "no element at 'Time/StopTime[2]/'"),
+        ({"Time/StopTime[0]/@value": "1"}, "no element at 'Time/StopTime[0]/'"),
         ({"Time/StopTime/@valeu": "1"}, "no attribute 'valeu' to set; did you mean 'value'?"),
     ],
 )
