@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morpheus_ray.engine.output.draw.axis import Limits, extent, round_values
-from morpheus_ray.engine.output.draw.canvas import WHITE, Canvas, Colors, blend
+from morpheus_ray.engine.output.draw.canvas import WHITE, Canvas, Colors, blend, lightness
 from morpheus_ray.engine.output.draw.colors import ColorMap, IdentityScale, Scale, palette
 from morpheus_ray.engine.output.draw.keys import Legend
 from morpheus_ray.engine.output.draw.strokes import lines
@@ -31,6 +31,8 @@ from morpheus_ray.morpheusml.model import Element, Expression, Granularity
 MOST_ISOLINES = 200
 _ISOLINE = 0xFF000090
 _OUTLINE = 0xFF101010
+_PALE_OUTLINE = 0xFFC8C8C8
+_DARK = 50  # a black line cannot be seen between two colours that are dimmer than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,9 +173,7 @@ class CellsLayer:
         slots, self._numbers = self._plane.cells()
         inside = np.flatnonzero(self._numbers)
         on_membrane = is_on_membrane(self.expression)
-        by_site = on_membrane or (
-            self.expression.granularity is Granularity.SITE and not self._element.flag("flooding")
-        )
+        by_site = self.expression.granularity > Granularity.CELL
         if on_membrane:
             lattice = self._plane.view.lattice
             rim = surface_sites(lattice, self._numbers.astype(np.int32).reshape(1, *lattice.shape[1:]))
@@ -210,9 +210,14 @@ class CellsLayer:
         """Of the cells that were last painted. They fade where cells are so small that lines would hide them."""
         cells = self._plane.projection.spread(np.append(self._numbers, 0).astype(np.uint32))
         edge = np.zeros(cells.shape, bool)
-        for by in range(1, round(self._plane.line_width) + 1):
+        width = round(self._plane.line_width)
+        for by in range(1, width + 1):
             edge[:, :-by] |= cells[:, :-by] != cells[:, by:]
             edge[:-by] |= cells[:-by] != cells[by:]
+        rows, columns = np.nonzero(edge)
+        beyond = np.minimum(rows + width, area.height - 1), np.minimum(columns + width, area.width - 1)
+        both_sides = np.stack([area.pixels[y, x] for y in (rows, beyond[0]) for x in (columns, beyond[1])])
+        ink = np.where(lightness(both_sides).max(axis=0) < _DARK, _PALE_OUTLINE, _OUTLINE)
         crowding = np.count_nonzero(edge & (cells > 0)) / (np.count_nonzero(cells) or 1)
         strength = round(float(np.interp(crowding, [0.1, 0.3, 0.6], [256, 170, 0])))
-        area.pixels[edge] = _OUTLINE if strength == 256 else blend(area.pixels[edge], _OUTLINE, strength)
+        area.pixels[edge] = blend(area.pixels[edge], ink, strength)

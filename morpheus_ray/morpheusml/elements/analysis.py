@@ -67,7 +67,8 @@ _LAYERS = (
     ),
     element(
         "Cells",
-        "Draws the cells, coloured by `value`. Without `flooding`, only their outlines are coloured.",
+        "Draws the cells, coloured by `value`. A field is shown site by site and a membrane property on the rim, "
+        'whatever `flooding` says; Morpheus needs `flooding="false"` for a field.',
         scalar("value", "cell.type"),
         *_COLOR_RANGE,
         number("opacity", "1", least=0),

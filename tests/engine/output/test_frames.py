@@ -59,10 +59,17 @@ def test_translucent_cells_show_the_field_beneath(frame):
     assert (at(picture, 2, 2), at(picture, 0, 1)) == (RED, pytest.approx((255, 128, 0), abs=1))
 
 
-def test_without_flooding_each_site_has_its_own_colour(frame):
-    flooded, by_site = (frame(f'<Cells value="f" min="0" max="2" flooding="{flag}"/>') for flag in ("true", "false"))
-    assert at(flooded, 0, 0) == at(flooded, 1, 0)
-    assert at(by_site, 0, 0) == (0, 0, 0) != at(by_site, 1, 0)
+@pytest.mark.parametrize("option", ["", 'flooding="true"', 'flooding="false"'])
+def test_a_field_on_cells_is_shown_site_by_site(frame, option):
+    picture = frame(f'<Cells value="f" min="0" max="2" {option}/>')
+    assert at(picture, 0, 0) == (0, 0, 0) != at(picture, 1, 0)
+
+
+def test_outlines_are_pale_between_dark_cells(frame):
+    picture = frame('<Cells value="0 * p" min="0" max="1"/>')
+    assert at(picture, 0, 0) == at(picture, 0, 1) == (0, 0, 0)
+    assert picture[195:206, 50].min(axis=-1).max() > 150
+    assert picture[150, 95:106].tolist().count([200] * 3) == 0  # beside the white medium
 
 
 def test_a_membrane_is_coloured_by_direction(frame):

@@ -28,6 +28,11 @@ def blend(under: ArrayLike, over: ArrayLike, opacity: ArrayLike) -> Colors:
     return np.asarray(red_blue | green | BLACK, np.uint32)
 
 
+def lightness(colors: Colors) -> NDArray[np.float64]:
+    """From 0 for black to 255 for white."""
+    return np.asarray(0.3 * (colors & 255) + 0.59 * (colors >> 8 & 255) + 0.11 * (colors >> 16 & 255))
+
+
 class Box(NamedTuple):
     left: int
     top: int

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from morpheus_ray.engine.output.draw.canvas import BLACK, WHITE, Canvas, blend
+from morpheus_ray.engine.output.draw.canvas import BLACK, WHITE, Canvas, blend, lightness
 from morpheus_ray.engine.output.view import Floats
 
 _LONGEST = 200  # characters
@@ -87,6 +87,4 @@ def labels(canvas: Canvas, texts: NDArray[np.str_], centers: Floats, size: int, 
 
 def _contrasting(canvas: Canvas, points: Floats) -> NDArray[np.uint32]:
     x, y = (points[:, None] + [(0, 0), (-3, -2), (3, 2)]).clip(0, (canvas.width - 1, canvas.height - 1)).astype(int).T
-    behind = canvas.pixels[y, x]
-    lightness = 0.3 * (behind & 255) + 0.59 * (behind >> 8 & 255) + 0.11 * (behind >> 16 & 255)
-    return np.where(lightness.max(axis=0) < 70, WHITE, BLACK).astype(np.uint32)
+    return np.where(lightness(canvas.pixels[y, x]).max(axis=0) < 70, WHITE, BLACK).astype(np.uint32)
