@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from morpheus_ray.engine.expressions.focus import Focus
-from morpheus_ray.engine.expressions.history import SAMPLES, History
+from morpheus_ray.engine.expressions.history import History, fixed_delay, is_delayed, width_for
 from morpheus_ray.engine.expressions.vectors import Vector, from_angles
 from morpheus_ray.engine.grid import Grid
 from morpheus_ray.engine.kernels.samples import Samples
@@ -192,14 +192,19 @@ class World:
         return self._columns[key]
 
     def history(self, symbol: Symbol) -> History | None:
-        if not (symbol.element and symbol.element.tag.startswith("Delay")):
+        if not is_delayed(symbol):
             return None
         if (key := storage_key(symbol)) not in self._histories:
-            times, values = (self._for_symbol(symbol, name, SAMPLES) for name in ("times", "values"))
+            delay = self.fixed_delay(symbol)
+            times, values = (self._for_symbol(symbol, name, width_for(delay)) for name in ("times", "values"))
             counts = self._for_symbol(symbol, "counts", dtype=np.int64)
-            self._histories[key] = History(self.number(symbol.element, "delay", above=0), times, values, counts)
+            self._histories[key] = History(delay, times, values, counts)
             initial_values.initialise(self, symbol)
         return self._histories[key]
+
+    def fixed_delay(self, symbol: Symbol) -> float | None:
+        key, delayed = storage_key(symbol), filter(is_delayed, self.model.symbols)
+        return fixed_delay(self, [each.element for each in delayed if each.element and storage_key(each) == key])
 
     def _for_symbol(self, symbol: Symbol, name: str, width: int = 1, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         assert symbol.element

@@ -61,9 +61,35 @@ def test_a_delay_equation_follows_the_method_of_steps(in_cells):
     assert done["d"] == pytest.approx(-1 / 2, abs=1e-3)
 
 
-@pytest.mark.parametrize("delay", ["1 + t", "x"])
-def test_a_delay_that_would_change_is_refused(delay):
-    assert "delay that changes" in refusal(X, system(x=1), declare("DelayVariable", "d", delay=delay))
+@pytest.mark.parametrize("delay", ["t / 2", "lag"])
+def test_a_growing_delay_solves_the_pantograph_equation(delay):
+    """x' = x(t / 2) is solved by the sum of t^n / (n! 2^(n (n - 1) / 2))."""
+    parts = [declare("Variable", "lag"), assign("Equation", "lag", "t / 2")]
+    parts += [declare("DelayVariable", "d", 1, delay=delay), system("heun", 0.001, assign("Rule", "d", "x"), x="d")]
+    exact = sum(5**n / math.factorial(n) / 2 ** (n * (n - 1) / 2) for n in range(20))
+    assert run(X, *parts, stop=5)["x"] == pytest.approx(exact, rel=1e-3)
+
+
+@pytest.mark.parametrize("last", [0, 0.3, 7, 95])
+def test_a_delay_that_jumps_still_finds_the_past(last):
+    delayed = declare("DelayVariable", "d", 0, delay=f"if(t < 99, 0.1, {last})")
+    done = run(delayed, system("euler", 0.01, assign("Rule", "d", "t^2")), stop=100)
+    assert done["d"] == pytest.approx((100 - last) ** 2, rel=1e-2)
+
+
+def test_each_cell_and_each_type_has_its_own_delay():
+    delayed = [declare("DelayProperty", "d", 0, delay="lag"), system("euler", 0.1, assign("Rule", "d", "t"))]
+    by_type = {name: [declare("Constant", "lag", lag), *delayed] for name, lag in (("a", 1), ("b", 4))}
+    done = run(types=by_type, cells=population("a", size=1) + population("b", size=1), stop=10)
+    assert [*done["d", "a"], *done["d", "b"]] == pytest.approx([9, 6])
+    done = run(types={"a": [declare("Property", "lag", "cell.id"), *delayed]}, cells=population("a", size=3), stop=10)
+    assert done["d"] == pytest.approx(10 - done["cell.id"])
+
+
+def test_a_varying_delay_must_be_positive_and_needs_a_step():
+    delayed = declare("DelayVariable", "d", 1, delay="1 - t")
+    assert "NaN" in refusal(X, delayed, system(x="d"), stop=2)
+    assert "give a time-step" in refusal(X, delayed, tag("System", assign("DiffEqn", "x", "d")))
 
 
 def count_firings(condition, **attributes):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from morpheus_ray.engine.expressions import vectors
+from morpheus_ray.engine.expressions.history import is_delayed
 from morpheus_ray.engine.expressions.operators import operate
 from morpheus_ray.engine.expressions.vectors import Vector
 from morpheus_ray.engine.kernels.tissue import SURFACE
@@ -89,9 +90,11 @@ class Evaluation:
             return self._body(element, "value", focus)
         index = focus.index(symbol.granularity)
         if history := world.history(symbol):
-            then = focus.now - history.delay
+            delay = history.delay or self._body(element, "delay", focus.but(time_scaling=1.0))[0]
+            then = focus.now - delay
             initial = self._body(element, "value", focus.but(time=then, time_scaling=1.0))[0]
-            return [where(then <= world.history_start, initial, history.look_up(focus, index, then))]
+            past = where(then <= world.history_start, initial, history.look_up(focus, index, then))
+            return [past if history.delay else where(delay >= 0, past, math.nan)]
         return [focus.load(column, index) for column in world.columns(symbol)]
 
     def _body(self, element: Element, name: str, focus: Focus) -> Vector:
@@ -119,8 +122,7 @@ class Evaluation:
 
 
 def _needs_lattice(symbol: Symbol) -> bool:
-    is_delayed = symbol.element is not None and symbol.element.tag.startswith("Delay")
-    return is_delayed or symbol.kind in ON_THE_LATTICE or symbol.role in ("celltype.size", "membrane_space")
+    return is_delayed(symbol) or symbol.kind in ON_THE_LATTICE or symbol.role in ("celltype.size", "membrane_space")
 
 
 def _is_random(symbol: Symbol) -> bool:

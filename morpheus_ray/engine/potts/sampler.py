@@ -18,7 +18,7 @@ from morpheus_ray.engine.potts.contact import Contacts
 from morpheus_ray.engine.potts.copy import PARAMETERS, Copy, Observer, Side, Term
 from morpheus_ray.engine.potts.links import MechanicalLink
 from morpheus_ray.engine.processes.loops import code_of
-from morpheus_ray.engine.processes.process import CELL_COUNT, Process, Role, topics
+from morpheus_ray.engine.processes.process import CELL_COUNT, Process, Role, topics, written_topics
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml import dependencies
 from morpheus_ray.morpheusml.model import Element, Granularity
@@ -57,7 +57,7 @@ class Sampler(Process):
         self.reads = self.reads.union(*(topics(dependencies.reads(term.element)) for term in terms))
         self.writes.discard(CELL_COUNT)
         self.changes = self.writes.union(
-            *(topics(dependencies.writes(each.element)) for each in terms if isinstance(each, Observer))
+            *(written_topics(each.element) for each in terms if isinstance(each, Observer))
         )
         self._counted = np.zeros(2, np.int64)
 

@@ -11,7 +11,6 @@ import numpy as np
 from morpheus_ray.engine import limits
 from morpheus_ray.engine.expressions import vectors
 from morpheus_ray.engine.expressions.focus import Focus
-from morpheus_ray.engine.expressions.history import SAMPLES
 from morpheus_ray.engine.expressions.vectors import Vector
 from morpheus_ray.engine.kernels import life, tissue
 from morpheus_ray.engine.kernels.samples import find_by_weight
@@ -97,7 +96,7 @@ def _start_memories(cell: Focus, mother: Focus | None = None) -> None:
 def _inherit(cell: Focus, symbol: Symbol, mother: Focus) -> None:
     world = cell.world
     if history := world.history(symbol):
-        for array, width in ((history.times, SAMPLES), (history.values, SAMPLES), (history.counts, 1)):
+        for array, width in ((history.times, history.width), (history.values, history.width), (history.counts, 1)):
             _copy(cell, array, width, mother)
     else:
         for column in world.columns(symbol):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
 
 from morpheus_ray.engine.expressions.focus import Focus
+from morpheus_ray.engine.expressions.history import is_delayed
 from morpheus_ray.engine.processes.journal import Journal
 from morpheus_ray.engine.world import World
 from morpheus_ray.morpheusml import dependencies
@@ -43,7 +44,7 @@ class Timed:
     def __init__(self, world: World, element: Element) -> None:
         self.world, self.element = world, element
         self.reads = topics(dependencies.reads(element))
-        self.writes = topics(dependencies.writes(element))
+        self.writes = written_topics(element)
         self.step, self.is_adjustable = UNSET, True
 
     def fix_step(self, step: float | None = None) -> None:
@@ -65,7 +66,17 @@ class Process(Timed, ABC):
     def emit(self, whole: Focus) -> None: ...
 
 
-def topics(symbols: Iterable[Symbol]) -> set[Topic]:
+def topics(symbols: Collection[Symbol]) -> set[Topic]:
+    """Of reading these symbols. To read a delayed one is also to read its delay."""
+    delays = (each.element.expression("delay") for each in symbols if each.element and is_delayed(each))
+    return _own_topics(symbols).union(*(topics(delay.reads) for delay in delays))
+
+
+def written_topics(element: Element) -> set[Topic]:
+    return _own_topics(dependencies.writes(element))
+
+
+def _own_topics(symbols: Collection[Symbol]) -> set[Topic]:
     found: set[Topic] = set()
     for symbol in symbols:
         if symbol.kind not in (Kind.BUILTIN, Kind.CONSTANT):

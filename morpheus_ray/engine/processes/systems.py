@@ -31,13 +31,21 @@ class System(Process):
         if self.step == UNSET and not self.is_adjustable:
             raise element.error(f"the solver '{element.string('solver')}' needs a time-step above 0")
         self.equations = self._equations_within_steps()
-        delays = (world.history(topic) for topic in self.reads if isinstance(topic, Symbol))
         if self.is_adjustable:
-            self.step = min([self.step, *(history.delay / STEPS_PER_DELAY for history in delays if history)])
+            self._resolve_delays()
         self.reads.discard(TIME)
         self.rates = {s: world.memory(element, s.name, s.granularity) for s in world.model.symbols if self._is_rate(s)}
         self.is_by_site = self.rules.granularity is Granularity.SITE and not element.scope.cell_type
         self._buffers: dict[Symbol, list[F64]] = {}
+
+    def _resolve_delays(self) -> None:
+        for topic in self.reads:
+            if isinstance(topic, Symbol) and (history := self.world.history(topic)):
+                if history.delay:
+                    self.step = min(self.step, history.delay / STEPS_PER_DELAY)
+                elif not self.element.has("time-step"):
+                    cause = f"the delay of '{topic.name}' varies, so the solver cannot choose its own step"
+                    raise self.element.error(cause, "give a time-step well below the shortest delay")
 
     def _is_rate(self, symbol: Symbol) -> bool:
         return symbol.role == "rate" and symbol.element in self.element.children

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morpheus_ray.engine import limits
-from morpheus_ray.engine.expressions.history import SAMPLES
+from morpheus_ray.engine.expressions.history import is_delayed, width_for
 from morpheus_ray.engine.grid import WALLS, Grid
 from morpheus_ray.engine.kernels import life
 from morpheus_ray.engine.kernels import tissue as kernels
@@ -34,13 +34,15 @@ def check_memory(element: Element, size: int) -> None:
 def cell_capacity(world: World) -> int:
     """Room for a cell on every site, and for all to divide at once, as far as the limits allow."""
     model = world.model
+    widths = {"MembraneProperty": 2 * world.membrane_nodes, "PropertyVector": 3}
     stored = {
-        (each.name, each.element.tag)
+        (each.name, each.element.tag): (
+            2 * width_for(world.fixed_delay(each)) if is_delayed(each) else widths.get(each.element.tag, 1)
+        )
         for each in model.symbols
         if each.kind in (Kind.PROPERTY, Kind.MEMBRANE) and each.element
     }
-    widths = {"MembraneProperty": 2 * world.membrane_nodes, "DelayProperty": 2 * SAMPLES, "PropertyVector": 3}
-    each_cell = 8 * (BODY + 4 + len(model.cell_types) + sum(widths.get(tag, 1) for _, tag in stored))
+    each_cell = 8 * (BODY + 4 + len(model.cell_types) + sum(stored.values()))
     declared = sum(world.number(each, "size", least=0) for each in model.root.find_all("CellPopulations/Population"))
     wanted = 2 * math.prod(world.lattice.size) + declared + SPARE_CELLS
     return len(model.cell_types) + int(min(wanted, limits.MOST_CELLS, limits.MOST_CELL_BYTES // each_cell))

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.grid import Indices
 from morpheus_ray.engine.setup.side_files import read_saved_values, read_tiff
-from morpheus_ray.morpheusml import dependencies
 from morpheus_ray.morpheusml.model import Element, Expression, Kind, Symbol
 
 if TYPE_CHECKING:
@@ -24,8 +23,6 @@ def initialise(world: World, symbol: Symbol) -> None:
     """A variable or a field. Properties wait until the cells are placed."""
     element = symbol.element
     assert element
-    if element.has("delay"):
-        _require_fixed_delay(world, element)
     if symbol.kind is Kind.VARIABLE:
         world.whole.assign(symbol, world.whole.but(cell_type=symbol.scope.cell_type).vector(element, "value"))
     elif symbol.kind is Kind.FIELD:
@@ -36,12 +33,6 @@ def initialise(world: World, symbol: Symbol) -> None:
         _load_field(world, symbol, element)
         for value in element.find_all("BoundaryValue"):
             _evaluate_on(world.whole.on_site(world.grid.wall(value.string("boundary"))), symbol, value)
-
-
-def _require_fixed_delay(world: World, element: Element) -> None:
-    written, delay = dependencies.writes(world.model.root), element.expression("delay")
-    if delay.is_random or any(each in written or each.role == "time" for each in delay.reads):
-        raise element.error("a delay that changes during the simulation is not supported")
 
 
 def _evaluate_on(focus: Focus, symbol: Symbol, element: Element, name: str = "value") -> None:

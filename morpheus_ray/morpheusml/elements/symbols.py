@@ -43,14 +43,16 @@ INTERMEDIATES = _scalar_and_vector(
 
 DELAY_VARIABLE = element(
     "DelayVariable",
-    "A Variable that shows what was assigned `delay` ago. `value`, which may depend on time, is its history.",
+    "A Variable that shows what was assigned `delay` ago; the delay may change. "
+    "`value`, which may depend on time, is its history.",
     defines(Kind.VARIABLE),
     scalar("value"),
     scalar("delay"),
 )
 DELAY_PROPERTY = element(
     "DelayProperty",
-    "A Property that shows what was assigned `delay` ago. `value`, which may depend on time, is its history.",
+    "A Property that shows what was assigned `delay` ago; the delay may change. "
+    "`value`, which may depend on time, is its history.",
     defines(Kind.PROPERTY),
     scalar("value"),
     scalar("delay"),
