@@ -52,7 +52,8 @@ def restore(world: World, checkpoint: Element) -> None:
 
 def _layout(world: World) -> list[int]:
     neighborhoods = world.neighborhoods
-    return [*world.grid.extent, len(neighborhoods.copy), len(neighborhoods.surface), *map(len, world.state.values())]
+    sizes = [*world.grid.extent, len(neighborhoods.copy), len(neighborhoods.surface), *map(len, world.state.values())]
+    return sizes if world.lattice.domain is None else [*sizes, zlib.crc32(world.lattice.domain.tobytes())]
 
 
 def _initial_values(world: World) -> dict[Element, str]:

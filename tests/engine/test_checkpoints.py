@@ -127,6 +127,16 @@ def test_side_files_travel_with_the_checkpoint(tmp_path):
     assert rows(tmp_path / "resumed")[-1] == rows(tmp_path / "whole")[-1]
 
 
+def test_another_domain_of_the_same_size_is_refused(tmp_path):
+    shape = np.tri(30, dtype=np.uint8) * 255
+    Image.fromarray(shape).save(tmp_path / "shape.tif")
+    domain = tag("Domain", tag("Image", path="shape.tif"))
+    text = model(declare("Field", "u", 1), size=(30, 30, 1), in_lattice=domain, in_time=tag("SaveInterval", value=0))
+    (saved,) = first_run(tmp_path, text)
+    Image.fromarray(shape[::-1]).save(tmp_path / "whole" / "shape.tif")
+    assert "have changed since it was saved" in simulate(saved, tmp_path / "resumed", expected=1)
+
+
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
