@@ -11,6 +11,7 @@ import numpy as np
 from morpheus_ray.engine import limits, timing
 from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.kernels import schedule as kernels
+from morpheus_ray.engine.lost_effects import lost_effects
 from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.native.ir import Code, Program
 from morpheus_ray.engine.potts.copy import Term
@@ -63,6 +64,7 @@ class Scheduler:
         self.world = world
         self._bits = {output: 2 << n % 62 for n, output in enumerate(outputs)}
         made = make_processes(world)
+        world.warnings += lost_effects(world.model, made)
         timing.settle_steps([*made, *outputs])
         flowing = sorted((each for each in made if each.role.is_flowing), key=lambda each: each.role.value)
         pausing = [each for each in made if not each.role.is_flowing]

@@ -43,6 +43,8 @@ def _targets_agree(system: Element) -> Faults:
         if target.granularity != first.granularity:
             cause = " but ".join(f"{quoted(each.name)} is {_PER[each.granularity]}" for each in (target, first))
             fix = f"move this {child.tag} to a second {system.tag} beside this one"
+            if system.tag == "Triggers":  # there can be only one
+                fix = "assign only properties here, and let a Mapper or an Event carry them further"
             yield (
                 child,
                 f"{cause}, and one {system.tag} cannot assign both",
