@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from pydantic import BaseModel
@@ -20,6 +21,9 @@ _LABEL = re.compile(
 )
 # "Fig. 2. The model", "Table 1: Inputs", "Fig. 1 Effect of" and a label alone; not "Table 1 shows" or "Fig. 2b)".
 _AFTER_CAPTION_LABEL = re.compile(r"\s*(?:$|[.:|\u2013\u2014-](?!\d))|\s+[A-Z]")
+# Supplements often set "S11" alone beside a picture, and its caption without a label.
+_BARE_LABEL = re.compile(r"\s*S\d{1,2}[.:)]?\s*")
+PICTURE_SHARE = 0.08
 
 
 class Visual(BaseModel, frozen=True):
@@ -63,9 +67,11 @@ def list_visuals(pages: Sequence[Page], warnings: Sequence[str]) -> VisualManife
 def _visuals_on(page: Page) -> list[Visual]:
     """Captions are the evidence. A picture or table without one, such as a table's second page, is listed unnamed."""
     items = list(_captions(page))
+    if page.image_share > PICTURE_SHARE and not any(item.kind == "figure" for item in items):
+        items += _bare_labels(page)
     kinds = {item.kind for item in items}
     method: Literal["embedded_image", "vector_drawing", "aligned_columns"] | None = None
-    if "figure" not in kinds and page.image_share > 0.08:
+    if "figure" not in kinds and page.image_share > PICTURE_SHARE:
         method = "embedded_image"
     elif "table" not in kinds and _table_rows(page.lines) >= 4 and "figure" not in kinds:
         method = "aligned_columns"
@@ -108,6 +114,30 @@ def _captions(page: Page) -> Iterator[Visual]:
             detection_method="caption",
             confidence="high" if is_shown else "medium",
         )
+
+
+def _bare_labels(page: Page) -> list[Visual]:
+    """A supplement's page number looks the same, but is the page's own number or has no sentence after it."""
+    found = {
+        int(line.text.strip(" \tS.:)")): _snippet(page.lines[index : index + 6], line.text)
+        for index, (line, following) in enumerate(pairwise(page.lines))
+        if line.starts_paragraph
+        and _BARE_LABEL.fullmatch(line.text)
+        and following.text.lstrip()[:1].isupper()
+        and len(following.text.split()) >= 5
+    }
+    return [
+        Visual(
+            kind="figure",
+            label=f"S{number}",
+            page=page.number,
+            caption_snippet=snippet,
+            detection_method="caption",
+            confidence="medium",
+        )
+        for number, snippet in sorted(found.items())
+        if number != page.number
+    ]
 
 
 def _table_rows(lines: Sequence[Line]) -> int:

@@ -72,6 +72,35 @@ def test_captions_are_told_from_mentions(make_pdf, stage, line, found):
     assert [(item.kind, item.label) for item in items] == found
 
 
+SENTENCE = "A snapshot of the initial layout of the cells"
+
+
+@pytest.mark.parametrize(
+    ("texts", "has_picture", "labels"),
+    [
+        (["S12", SENTENCE, "S11.", SENTENCE], True, ["S11", "S12"]),
+        (["S12", SENTENCE], False, []),
+        (["S1", SENTENCE], True, [None]),
+        ([SENTENCE, "S12"], True, [None]),
+        (["S12", "S13", "Time (h)"], True, [None]),
+        (["S12", SENTENCE, "Fig. 2. Two strains"], True, ["Fig. 2"]),
+    ],
+)
+def test_a_bare_label_names_a_picture_unless_it_is_a_page_number_or_a_tick(make_pdf, stage, texts, has_picture, labels):
+    with pymupdf.open(stream=make_pdf([(60, 400 + 60 * row, text) for row, text in enumerate(texts)])) as document:
+        if has_picture:
+            document[0].insert_image((60, 60, 360, 360), pixmap=document[0].get_pixmap(dpi=20), keep_proportion=False)
+        items = stage(document.tobytes()).manifest.items
+    assert [item.label for item in items] == labels
+
+
+def test_a_published_supplement_has_its_bare_labels(shared, tmp_path):
+    (paper,) = find_papers([shared / "papers" / "02_Thapa2024.pdf"])
+    figures = [item for item in stage_paper(paper, tmp_path).manifest.items if item.kind == "figure"]
+    assert [(item.page, item.label) for item in figures[1:]] == [(4, None), (6, "S11"), (6, "S12"), (7, "S13")]
+    assert figures[3].caption_snippet.startswith("S12 A snapshot of the initial layout")
+
+
 def test_the_manifest_has_the_keys_that_prompts_rely_on(make_pdf, stage):
     rows = [(x, 130 + 14 * row, text) for row in range(3) for x, text in [(60, "k"), (200, "0.5"), (300, "per hour")]]
     staged = stage(make_pdf(LEFT, [(60, 100, "Table 1. Rates"), *rows]))
