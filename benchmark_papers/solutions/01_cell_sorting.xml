@@ -9,7 +9,7 @@
   </Description>
   <Space>
     <Lattice class="square">
-      <Size symbol="size" value="90, 90, 0"/>
+      <Size symbol="size" value="90, 90, 0"/> <!-- page 1 "a closed lattice of 90 × 90 sites" -->
       <BoundaryConditions>
         <Condition boundary="x" type="noflux"/>
         <Condition boundary="-x" type="noflux"/>
@@ -17,25 +17,25 @@
         <Condition boundary="-y" type="noflux"/>
       </BoundaryConditions>
       <Neighborhood>
-        <Order>2</Order>
+        <Order>2</Order> <!-- page 1 "one of its eight neighbours", as order 2 -->
       </Neighborhood>
     </Lattice>
     <SpaceSymbol symbol="space"/>
   </Space>
   <Time>
     <StartTime value="0"/>
-    <StopTime value="6000"/>
+    <StopTime value="6000"/> <!-- page 1 "The run lasts 6000 steps" -->
     <TimeSymbol symbol="time"/>
     <RandomSeed value="1"/>
   </Time>
   <Global>
-    <Constant symbol="J_dd" value="2"/>
-    <Constant symbol="J_dl" value="11"/>
-    <Constant symbol="J_ll" value="14"/>
-    <Constant symbol="J_dM" value="16"/>
-    <Constant symbol="J_lM" value="16"/>
-    <Constant symbol="A_target" value="40" name="target area"/>
-    <Constant symbol="lambda" value="1" name="area stiffness"/>
+    <Constant symbol="J_dd" value="2"/> <!-- page 1 "dark–dark contact 2" -->
+    <Constant symbol="J_dl" value="11"/> <!-- page 1 "dark–light contact 11" -->
+    <Constant symbol="J_ll" value="14"/> <!-- page 1 "light–light contact 14" -->
+    <Constant symbol="J_dM" value="16"/> <!-- page 1 "dark–medium contact 16" -->
+    <Constant symbol="J_lM" value="16"/> <!-- page 1 "light–medium contact 16" -->
+    <Constant symbol="A_target" value="40" name="target area"/> <!-- page 1 "target area 40" -->
+    <Constant symbol="lambda" value="1" name="area stiffness"/> <!-- page 1 "area stiffness 1" -->
     <!-- Boundary lengths, summed over the dark cells. -->
     <Variable symbol="L_dl" value="0" name="dark-light"/>
     <Variable symbol="L_dM" value="0" name="dark-medium"/>
@@ -76,27 +76,29 @@
       <Contact type1="dark" type2="medium" value="J_dM"/>
       <Contact type1="light" type2="medium" value="J_lM"/>
     </Interaction>
-    <ShapeSurface scaling="none">
+    <ShapeSurface scaling="none"> <!-- page 1 "with eight neighbours to a site", as order 2 -->
       <Neighborhood>
         <Order>2</Order>
       </Neighborhood>
     </ShapeSurface>
     <MonteCarloSampler stepper="edgelist">
-      <MCSDuration value="1"/>
-      <MetropolisKinetics temperature="10"/>
+      <MCSDuration value="1"/> <!-- page 1, derived: time is counted in Monte Carlo steps -->
+      <MetropolisKinetics temperature="10"/> <!-- page 1 "temperature 10" -->
       <Neighborhood>
-        <Order>2</Order>
+        <Order>2</Order> <!-- page 1 "one of its eight neighbours", as order 2 -->
       </Neighborhood>
     </MonteCarloSampler>
   </CPM>
   <CellPopulations>
     <Population type="dark" size="0">
-      <InitCircle mode="random" number-of-cells="45">
+      <InitCircle mode="random" number-of-cells="45"> <!-- page 1 "We scatter 45 dark" -->
+        <!-- radius: page 1 "a disc of radius 32"; center: page 1 "at the centre of a closed lattice", as 90 / 2 -->
         <Dimensions center="45, 45, 0" radius="32"/>
       </InitCircle>
     </Population>
     <Population type="light" size="0">
-      <InitCircle mode="random" number-of-cells="55">
+      <InitCircle mode="random" number-of-cells="55"> <!-- page 1 "55 light cells" -->
+        <!-- radius: page 1 "a disc of radius 32"; center: page 1 "at the centre of a closed lattice", as 90 / 2 -->
         <Dimensions center="45, 45, 0" radius="32"/>
       </InitCircle>
     </Population>

@@ -9,35 +9,35 @@
   </Description>
   <Space>
     <Lattice class="square">
-      <Size symbol="size" value="80, 80, 0"/>
-      <NodeLength value="1"/>
+      <Size symbol="size" value="80, 80, 0"/> <!-- page 1 "a square of side 80" -->
+      <NodeLength value="1"/> <!-- page 1 "a grid of spacing 1" -->
       <BoundaryConditions>
         <Condition boundary="x" type="periodic"/>
         <Condition boundary="y" type="periodic"/>
       </BoundaryConditions>
       <Neighborhood>
-        <Order>1</Order>
+        <Order>1</Order> <!-- page 1 "the five-point Laplacian", as order 1 -->
       </Neighborhood>
     </Lattice>
     <SpaceSymbol symbol="space"/>
   </Space>
   <Time>
     <StartTime value="0"/>
-    <StopTime value="120"/>
+    <StopTime value="120"/> <!-- page 1 "up to time 120" -->
     <TimeSymbol symbol="time"/>
     <RandomSeed value="1"/>
   </Time>
   <Global>
-    <Constant symbol="a" value="0.1" name="supply of activator"/>
-    <Constant symbol="b" value="0.9" name="supply of substrate"/>
+    <Constant symbol="a" value="0.1" name="supply of activator"/> <!-- page 1 "supply of activator 0.1" -->
+    <Constant symbol="b" value="0.9" name="supply of substrate"/> <!-- page 1 "supply of substrate 0.9" -->
     <!-- Diffusion rates are plain numbers: Morpheus 2.2 reads a symbol there as zero. -->
-    <Field symbol="u" value="(a + b) * (1 + rand_uni(-0.01, 0.01))" name="activator">
-      <Diffusion rate="1"/>
+    <Field symbol="u" value="(a + b) * (1 + rand_uni(-0.01, 0.01))" name="activator"> <!-- page 1 "on [−0.01, 0.01]" -->
+      <Diffusion rate="1"/> <!-- page 1 "diffusion of activator 1" -->
     </Field>
     <Field symbol="v" value="b / (a + b)^2" name="substrate">
-      <Diffusion rate="20"/>
+      <Diffusion rate="20"/> <!-- page 1 "diffusion of substrate 20" -->
     </Field>
-    <System solver="Heun [fixed, O(2)]" time-step="0.02">
+    <System solver="Heun [fixed, O(2)]" time-step="0.02"> <!-- page 1 "a step of 0.02" -->
       <DiffEqn symbol-ref="u">
         <Expression>a - u + u^2 * v</Expression>
       </DiffEqn>

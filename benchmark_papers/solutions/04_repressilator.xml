@@ -9,34 +9,34 @@
   </Description>
   <Space>
     <Lattice class="linear">
-      <Size symbol="size" value="1, 0, 0"/>
+      <Size symbol="size" value="1, 0, 0"/> <!-- page 1 "the model has no space", as one site -->
       <BoundaryConditions>
         <Condition boundary="x" type="periodic"/>
       </BoundaryConditions>
       <Neighborhood>
-        <Order>1</Order>
+        <Order>1</Order> <!-- guessed: without effect on one site -->
       </Neighborhood>
     </Lattice>
     <SpaceSymbol symbol="space"/>
   </Space>
   <Time>
     <StartTime value="0"/>
-    <StopTime value="300"/>
+    <StopTime value="300"/> <!-- page 1 "up to time 300" -->
     <TimeSymbol symbol="time"/>
     <RandomSeed value="1"/>
   </Time>
   <Global>
-    <Constant symbol="alpha" value="216" name="transcription without repressor"/>
-    <Constant symbol="alpha0" value="0.216" name="leaky transcription"/>
-    <Constant symbol="beta" value="0.2" name="ratio of protein to mRNA decay"/>
-    <Constant symbol="n" value="2" name="Hill coefficient"/>
+    <Constant symbol="alpha" value="216" name="transcription without repressor"/> <!-- page 1 "transcription without repressor 216" -->
+    <Constant symbol="alpha0" value="0.216" name="leaky transcription"/> <!-- page 1 "leak under full repression 0.216" -->
+    <Constant symbol="beta" value="0.2" name="ratio of protein to mRNA decay"/> <!-- page 1 "relative to mRNA 0.2" -->
+    <Constant symbol="n" value="2" name="Hill coefficient"/> <!-- page 1 "Hill coefficient 2" -->
     <Variable symbol="m1" value="0" name="lacI mRNA"/>
     <Variable symbol="m2" value="0" name="tetR mRNA"/>
     <Variable symbol="m3" value="0" name="cI mRNA"/>
-    <Variable symbol="p1" value="6" name="LacI"/>
-    <Variable symbol="p2" value="5" name="TetR"/>
-    <Variable symbol="p3" value="5" name="CI"/>
-    <System solver="Runge-Kutta [fixed, O(4)]" time-step="0.02">
+    <Variable symbol="p1" value="6" name="LacI"/> <!-- page 1 "p_1 = 6" -->
+    <Variable symbol="p2" value="5" name="TetR"/> <!-- page 1 "p_2 = p_3 = 5" -->
+    <Variable symbol="p3" value="5" name="CI"/> <!-- page 1 "p_2 = p_3 = 5" -->
+    <System solver="Runge-Kutta [fixed, O(4)]" time-step="0.02"> <!-- page 1 "a step of 0.02" -->
       <DiffEqn symbol-ref="m1">
         <Expression>alpha / (1 + p3^n) + alpha0 - m1</Expression>
       </DiffEqn>
