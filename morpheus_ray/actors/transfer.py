@@ -28,6 +28,8 @@ class Piece:
     """Many small files, or part of a large one."""
 
     chunks: tuple[Chunk, ...]
+    removed: tuple[str, ...] = ()
+    """Files that were sent before, and that the sender no longer has."""
 
 
 def files_under(folder: Path) -> dict[str, Path]:
@@ -55,6 +57,8 @@ def pack(files: Files, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
 def unpack(piece: Piece, folder: Path) -> None:
     """A file takes its name only when it is whole, so an interrupted transfer leaves no half file."""
     root = folder.resolve()
+    for name in piece.removed:
+        _inside(root, name).unlink(missing_ok=True)
     for chunk in piece.chunks:
         target = _inside(root, chunk.name)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from morpheus_ray.actors.transfer import INCOMPLETE_SUFFIX, files_under, pack
+from morpheus_ray.actors.transfer import INCOMPLETE_SUFFIX, Piece, files_under, pack
 from morpheus_ray.toolkit.simulator import Simulator
 
 PUBLISH_INTERVAL_S = 3.0
@@ -46,6 +46,10 @@ class Workplace:
     async def publish(self, job_is_running: bool = False) -> None:
         """Sends what has changed in `results`, each piece when the driver has taken the one before."""
         stamps, changed = await asyncio.to_thread(self._changes, job_is_running)
+        if removed := tuple(self._published.keys() - stamps.keys()):
+            self.outbox.put_nowait(Piece((), removed))
+        # Should this be cut short, any of these files may have been sent, in an unknown version.
+        self._published = stamps | dict.fromkeys(changed, (-1, -1))
         pieces = pack(changed)
         while piece := await asyncio.to_thread(next, pieces, None):
             self.outbox.put_nowait(piece)

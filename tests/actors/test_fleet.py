@@ -78,6 +78,19 @@ def test_the_driver_gets_files_while_a_session_runs(fleet, tmp_path):
     assert (tmp_path / "draft").read_text() == "final"
 
 
+def test_a_file_that_a_session_removes_goes_from_the_driver_too(fleet, tmp_path):
+    async def work(workplace):
+        workplace.results.mkdir()
+        for name in ("old model", "kept"):
+            (workplace.results / name).write_text("x")
+        await workplace.publish()
+        (workplace.results / "old model").unlink()
+
+    (tmp_path / "the driver's own").touch()
+    run(fleet, work, tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "the driver's own"]
+
+
 def test_one_host_holds_many_sessions_at_once(fleet, tmp_path):
     async def work(workplace):
         while len(list(workplace.folder.parent.iterdir())) < SESSIONS and not (tmp_path / "met").exists():
