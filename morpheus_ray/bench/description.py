@@ -41,7 +41,7 @@ def stage_description(description: Description, folder: Path) -> StagedDescripti
     for supplement in description.supplements:
         path = folder / "supplements" / PureWindowsPath(supplement.name).name
         files[path] = supplement.content
-        if path.suffix.lower() == ".pdf":
+        if supplement.is_pdf:
             with tempfile.TemporaryDirectory() as scratch:
                 staged = stage_paper(Paper(path.stem, f"supplement {path.name}", supplement.content), Path(scratch))
             files[path.with_name(f"{path.name}.txt")] = staged.text.encode()

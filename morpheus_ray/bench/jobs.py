@@ -6,12 +6,14 @@ import difflib
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morpheus_ray.bench.description import Description
 from morpheus_ray.bench.settings import MODE, BenchmarkError, PaperSelection
-from morpheus_ray.papers import Paper, find_papers
+from morpheus_ray.papers import Paper, Supplement, find_papers
+from morpheus_ray.papers.pdf import open_pdf
 
 MAX_NAME_LENGTH = 60
 
@@ -54,7 +56,36 @@ def plan_jobs(selection: PaperSelection, repetitions: int) -> list[Job]:
     if selection.start_at_paper is not None:
         papers = papers[_position(papers, selection.start_at_paper) :]
     papers = papers[: selection.max_papers]
+    for supplement in _supplements(papers):
+        if supplement.is_pdf:
+            with open_pdf(supplement.content, f"supplement {supplement.name}"):
+                pass  # One that does not open would fail every job.
     return [Job(paper, number + 1, repetitions) for number in range(repetitions) for paper in papers]
+
+
+def doubts_about(jobs: Sequence[Job], selection: PaperSelection) -> Iterator[str]:
+    """What the user has given, but no agent would get to read."""
+    papers = [job.paper for job in jobs if job.repetition == 1 and not job.paper.problem]
+    for supplement in _supplements(papers):
+        if not supplement.is_pdf and not _is_text(supplement.content):
+            yield (
+                f"The supplement {supplement.name} is neither a PDF nor UTF-8 text, so the agent cannot read it, or "
+                "not all of it. Unless it is data for the model, save it as PDF or as UTF-8 text, such as CSV UTF-8."
+            )
+    if selection.focus_dir and selection.focus is None:
+        unfocused = [f"{paper.stem}.txt" for paper in papers if paper.focus is None]
+        if unfocused:
+            more = f" and {len(unfocused) - 1} more" * (len(unfocused) > 1)
+            yield f"{selection.focus_dir} has no focus text in {unfocused[0]}{more}. The agent will choose a figure."
+
+
+def _supplements(papers: Sequence[Paper]) -> tuple[Supplement, ...]:
+    """All papers have the same, except those that could not be read."""
+    return next((paper.supplements for paper in papers if not paper.problem), ())
+
+
+def _is_text(content: bytes) -> bool:
+    return b"\0" not in content and content.decode(errors="ignore").encode() == content
 
 
 def _position(papers: list[Paper], name: str) -> int:

@@ -18,7 +18,7 @@ from morpheus_ray.actors.workplace import SessionLost
 from morpheus_ray.bench import reports
 from morpheus_ray.bench.agents import Outcome
 from morpheus_ray.bench.assignment import Assignment
-from morpheus_ray.bench.jobs import Job, plan_jobs
+from morpheus_ray.bench.jobs import Job, doubts_about, plan_jobs
 from morpheus_ray.bench.records import Benchmark, job_rows
 from morpheus_ray.bench.settings import BenchmarkError, Settings
 from morpheus_ray.papers import PaperError
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 
 class Observer(Protocol):
+    def warn(self, message: str) -> None: ...
     def preparing(self, step: str) -> None: ...
     def connected(self, cluster: Cluster) -> None: ...
     def benchmark_started(self, benchmark: Benchmark) -> None: ...
@@ -53,6 +54,8 @@ def run_benchmark(settings: Settings, observer: Observer) -> Results:
     """Raises `BenchmarkError`, or `KeyboardInterrupt`, only before the first job has started."""
     try:
         jobs = plan_jobs(settings.papers, settings.repetitions)
+        for doubt in doubts_about(jobs, settings.papers):
+            observer.warn(doubt)
         if settings.job.model is not None:
             observer.preparing(f"Checking access to {settings.job.model.label}")
             asyncio.run(check_access(settings.job.model))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Column, Table
 from rich.text import Text
+
+from morpheus_ray.actors.signals import interrupt
 
 if TYPE_CHECKING:
     from morpheus_ray.actors.local_ray import Cluster
@@ -40,10 +43,17 @@ class _Activity:
     since: float
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The reader has gone, as after `| head`. Rich would exit on the spot, in the middle of a job."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        interrupt()
+
+
 class Display:
     def __init__(self) -> None:
-        self._console = Console(highlight=False)
-        self._errors = Console(highlight=False, stderr=True)
+        self._console = _Console(highlight=False)
+        self._errors = _Console(highlight=False, stderr=True)
         self._spinner = Spinner("dots")
         self._heading = ""
         self._running: dict[str, _Activity] = {}
@@ -61,6 +71,9 @@ class Display:
 
     def say_baseline_is_used(self) -> None:
         self._say("No --model given: the baseline agent runs the closest example model for each paper, unchanged.")
+
+    def warn(self, message: str) -> None:
+        self._say(f"Warning: {message}", "yellow")
 
     def preparing(self, step: str) -> None:
         self._heading = step
@@ -107,7 +120,7 @@ class Display:
         self._errors.print(plain(message, "red"), soft_wrap=True)
 
     def show(self, results: Results) -> None:
-        from morpheus_ray.toolkit.export import EXPORT
+        from morpheus_ray.toolkit.export import EXPORT, README
 
         self._live.stop()
         folder, runs, planned = results.benchmark.folder, results.runs, results.benchmark.planned_jobs
@@ -118,7 +131,7 @@ class Display:
         for label, run in zip(labels, runs, strict=True):
             details = {
                 "model": run.model_path and folder / run.model_path,
-                "to keep": (export := folder / run.run_id / EXPORT).is_dir() and export,
+                "to keep": ((export := folder / run.run_id / EXPORT) / README).is_file() and export,
                 "last frame": run.last_frame_path and folder / run.last_frame_path,
                 "cause": run.error != results.stopped_by and run.error and _shortened(run.error),
             }

@@ -15,6 +15,10 @@ class Supplement:
     name: str
     content: bytes = field(repr=False)
 
+    @property
+    def is_pdf(self) -> bool:
+        return self.name.lower().endswith(".pdf")
+
 
 @dataclass(frozen=True)
 class Paper:

@@ -54,7 +54,7 @@ def stage_paper(paper: Paper, folder: Path) -> StagedPaper:
     for supplement in paper.supplements:
         name = PureWindowsPath(supplement.name).name  # which knows both kinds of slash
         supplements[name] = supplement.content
-        if name.lower().endswith(".pdf"):
+        if supplement.is_pdf:
             supplement_pages, supplement_warnings = _read(supplement.content, f"supplement {name}")
             supplements.setdefault(f"{name}.txt", _whole_text(supplement_pages).encode())
             warnings += [f"supplements/{name}: {warning}" for warning in supplement_warnings]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from morpheus_ray.bench import prompt
 from morpheus_ray.bench.assignment import Assignment
-from morpheus_ray.bench.jobs import Job, plan_jobs
+from morpheus_ray.bench.jobs import Job, doubts_about, plan_jobs
 from morpheus_ray.bench.settings import AgentKind, BenchmarkError, JobSettings, PaperSelection
 from morpheus_ray.papers import Paper, Supplement, stage_paper
 from tests.bench.support import pdf, scanned_pdf
@@ -51,6 +51,24 @@ def test_a_file_name_that_is_not_text_can_be_stored(tmp_path):
     (tmp_path / os.fsdecode(b"M\xfcller.pdf")).write_bytes(b"%PDF-")
     (job,) = plan_jobs(PaperSelection(papers_dir=tmp_path), 1)
     assert job.paper.stem.encode() == rb"M\udcfcller"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "is_readable"), [("utf-8", True), ("utf-8-sig", True), ("cp1252", False), ("utf-16-le", False)]
+)
+def test_a_supplement_that_no_agent_could_read_is_warned_of(folder, encoding, is_readable):
+    (folder / "0_unreadable.pdf").mkdir()
+    (folder / "rates.csv").write_text("radius,5 \u00b5m\r\n", encoding=encoding)
+    selection = PaperSelection(papers_dir=folder, supplements=(folder / "rates.csv",))
+    doubts = list(doubts_about(plan_jobs(selection, 2), selection))
+    assert ["rates.csv is neither a PDF nor UTF-8 text" in doubt for doubt in doubts] == [True] * (not is_readable)
+
+
+def test_papers_that_the_focus_folder_lacks_are_warned_of(folder):
+    (folder / "1_a.txt").write_text("Fig. 1")
+    selection = PaperSelection(papers_dir=folder, focus_dir=folder)
+    (doubt,) = doubts_about(plan_jobs(selection, 2), selection)
+    assert "no focus text in 2_b.txt and 1 more" in doubt
 
 
 def test_only_the_oracle_is_sent_the_solution():
