@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from morpheus_ray.actors.signals import termination_as_interrupt, uninterrupted
+from morpheus_ray.actors.signals import ignoring_hangup, termination_as_interrupt, uninterrupted
 
 OBJECT_STORE_BYTES = 256 * 2**20
 HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
@@ -71,6 +71,9 @@ def lasting_path(path: Path) -> Path:
 def connect(*, with_dashboard: bool = True) -> Iterator[Cluster]:
     """On leaving, a private Ray ends with all its processes; on a joined one only our actors end."""
     joined = is_submitted_job()
+    for argument in sys.argv:  # Ray stores the command line, and would only say that it cannot encode something.
+        if (printable := argument.encode(errors="backslashreplace").decode()) != argument:
+            raise ClusterError(f"The argument '{printable}' is not UTF-8 text. Retype it, or rename the file.")
     with (
         tempfile.TemporaryDirectory(prefix="morpheus-ray-") as private_home,
         _environment(ALWAYS if joined else loopback_variables(Path(private_home))),
@@ -139,7 +142,7 @@ def _start(private_home: Path, with_dashboard: bool) -> str | None:
     import ray
 
     runtime_env = users_runtime_env()
-    with _environment(daemon_variables(private_home)), warnings.catch_warnings(action="ignore"):
+    with _environment(daemon_variables(private_home)), warnings.catch_warnings(action="ignore"), ignoring_hangup():
         context = ray.init(
             address="local",
             include_dashboard=with_dashboard,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import sys
@@ -10,8 +11,21 @@ import pytest
 from typer.testing import CliRunner
 
 from morpheus_ray.cli.app import app
-from tests.bench.support import ENDLESS_MODEL, MODEL, benchmark_in, eventually, finish, pdf, rows, start, survivors
+from tests.bench.support import (
+    COMMAND,
+    ENDLESS_MODEL,
+    MODEL,
+    benchmark_in,
+    eventually,
+    finish,
+    pdf,
+    rows,
+    start,
+    survivors,
+)
 from tests.scripted_server import ScriptedServer, fail
+
+IN_A_SCRIPTS_BACKGROUND = ("sh", "-c", 'trap "" INT; exec "$@"', "sh")
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals to a process group")
 
@@ -23,6 +37,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals to a p
         (["--papers-dir", "."], "no PDF files"),
         (["missing.pdf"], "does not exist"),
         (["--supplement", "missing.csv"], "missing.csv: cannot be read"),
+        (["--supplement", "extra/empty.pdf"], "supplement empty.pdf: the file is empty"),
         (["--model", "gpt-5"], "provider:name"),
         (["--agent", "llm"], "needs --model"),
         (["--agent", "oracle", "--model", "openai:x"], "uses no language model"),
@@ -35,10 +50,19 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals to a p
 def test_a_mistake_is_named_before_anything_starts(tmp_path, monkeypatch, flags, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "file").touch()
+    (tmp_path / "extra").mkdir()
+    (tmp_path / "extra/empty.pdf").touch()
     result = CliRunner().invoke(app, ["run", *flags])
     assert result.exit_code == 2
     assert message in result.stderr
     assert not (tmp_path / "benchmark_runs").exists()
+
+
+@posix
+def test_an_argument_that_is_not_text_is_named(tmp_path):
+    ended = finish(start(tmp_path, "--focus", os.fsdecode(b"3 \xb5m")))
+    assert ended.returncode == 2
+    assert ended.stderr.startswith(r"The argument '3 \udcb5m' is not UTF-8 text.")
 
 
 def test_a_wrong_key_is_one_message(tmp_path):
@@ -75,13 +99,14 @@ def test_a_key_that_stops_working_stops_the_benchmark(tmp_path):
 
 
 @pytest.fixture
-def halfway(tmp_path):
+def halfway(tmp_path, request):
     """A run whose first job has ended and whose second is in an endless simulation, with all its processes."""
     (tmp_path / "solutions").mkdir()
     for name, model in {"a": MODEL, "b": ENDLESS_MODEL}.items():
         (tmp_path / f"{name}.pdf").write_bytes(pdf(name))
         (tmp_path / f"solutions/{name}.xml").write_text(model)
-    process = start(tmp_path, "a.pdf", "b.pdf", "--agent", "oracle", "--max-concurrent-jobs", 1)
+    command = [*getattr(request, "param", ()), *COMMAND]
+    process = start(tmp_path, "a.pdf", "b.pdf", "--agent", "oracle", "--max-concurrent-jobs", 1, command=command)
     processes = []
     try:
         eventually(lambda: list(tmp_path.glob("benchmark_runs/*/*_b__*/agent_workspace/attempts/*/model.xml")))
@@ -102,10 +127,16 @@ def assert_first_job_is_readable(folder):
 
 
 @posix
-def test_ctrl_c_leaves_finished_jobs_and_no_process(tmp_path, halfway):
+@pytest.mark.parametrize(
+    ("halfway", "send", "name"),
+    [((), "killpg", "SIGINT"), ((), "killpg", "SIGHUP"), (IN_A_SCRIPTS_BACKGROUND, "kill", "SIGTERM")],
+    indirect=["halfway"],
+    ids=["ctrl_c", "closed_terminal", "kill_in_a_script"],
+)
+def test_an_interrupt_leaves_finished_jobs_and_no_process(tmp_path, halfway, send, name):
     process, processes = halfway
-    os.killpg(process.pid, signal.SIGINT)
-    process.wait()
+    getattr(os, send)(process.pid, signal.Signals[name])
+    process.wait(timeout=120)
     assert survivors(processes) == []
     ended = finish(process)
     assert (ended.returncode, ended.stderr) == (
@@ -114,6 +145,16 @@ def test_ctrl_c_leaves_finished_jobs_and_no_process(tmp_path, halfway):
     )
     assert_first_job_is_readable(benchmark_in(tmp_path))
     assert json.loads((benchmark_in(tmp_path) / "benchmark_summary.json").read_text())["state"] == "stopped"
+
+
+@posix
+def test_a_closed_pipe_interrupts_without_a_stack_trace(tmp_path):
+    process = start(tmp_path, "--repetitions", 100)
+    next(line for line in process.stdout if line.startswith("[1/"))
+    process.stdout.close()
+    assert re.fullmatch(r"Interrupted after \d+ of 400 jobs. Their results are saved.\n", process.stderr.read())
+    assert process.wait() == 130
+    assert rows(benchmark_in(tmp_path), "runs")
 
 
 @posix
