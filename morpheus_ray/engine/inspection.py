@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from morpheus_ray.engine.expressions.evaluation import BUILTINS
 from morpheus_ray.engine.expressions.focus import Focus
@@ -89,6 +90,11 @@ class Inspection:
 
     def interval(self, output: Element) -> float:
         return self._intervals[output]
+
+    def memory(self, output: Element, **initial: ArrayLike) -> dict[str, NDArray[Any]]:
+        memory = self._world.output_memory(output)
+        memory |= {name: np.array(value) for name, value in initial.items() if name not in memory}
+        return memory
 
     def occupants(self) -> NDArray[np.int32]:
         if not self.model.cell_types:

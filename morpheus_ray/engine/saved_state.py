@@ -22,6 +22,8 @@ STORED = (Kind.VARIABLE, Kind.PROPERTY, Kind.FIELD, Kind.MEMBRANE)
 def save(world: World, path: Path) -> None:
     arrays = {f"state {name}": array[: _used(array)] for name, array in world.state.items()}
     arrays |= {"layout": np.array(_layout(world)), "initial values": np.array(list(_initial_values(world).values()))}
+    for owner, memory in world.output_memories.items():
+        arrays |= {f"output {owner} {name}": array for name, array in memory.items()}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -46,6 +48,9 @@ def restore(world: World, checkpoint: Element) -> None:
                 values = saved[f"state {name}"]
                 array[len(values) : _used(array)] = 0
                 array[: len(values)] = values
+            for key in (key for key in saved if key.startswith("output ")):
+                _, owner, name = key.split()
+                world.output_memories.setdefault(owner, {})[name] = saved[key]
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise checkpoint.error(f"cannot read {path}: {error}") from None
 

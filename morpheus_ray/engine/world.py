@@ -43,6 +43,7 @@ class World:
         self.model = model
         self.warnings: list[Problem] = []
         self.state: dict[str, NDArray[Any]] = {}
+        self.output_memories: dict[str, dict[str, NDArray[Any]]] = {}  # saved with the state, but of any size
         self.cell_arrays: list[CellArray] = []
         self.draws = count()
         self.fixed_values: dict[Symbol, Vector] = {}
@@ -169,6 +170,9 @@ class World:
             each = len(array) // self.capacity
             self.cell_arrays.append(CellArray(array, each, owner.scope.cell_type, is_inherited))
         return array
+
+    def output_memory(self, owner: Element) -> dict[str, NDArray[Any]]:
+        return self.output_memories.setdefault(self._path(owner), {})
 
     def _path(self, element: Element) -> str:
         if not element.parent:

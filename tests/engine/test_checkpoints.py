@@ -95,6 +95,26 @@ def test_a_resumed_run_equals_an_unbroken_one(interval, lattice, boundary, seed)
         assert all(np.array_equal(ends[0][key], ends[1][key]) for key in ends[0])
 
 
+def test_outputs_that_remember_go_on_where_they_were(tmp_path):
+    sequential = tag("TextOutput", file_name="rows", file_separation="time", file_numbering="sequential")
+    outputs = [
+        tag("DisplacementTracker", celltype="a", time_step=2),
+        tag("ContactLogger", log_duration="true", time_step=4),
+        tag("ClusteringTracker", tag("ClusterID", symbol_ref="cluster"), celltype="a", time_step=2),
+        tag("CellTracker", time_step=2),
+        tag("VtkPlotter", tag("Channel", symbol_ref="cluster", celltype="a"), time_step=2),
+        tag("Logger", tag("Input", tag("Symbol", symbol_ref="total")), tag("Output", sequential), time_step=2),
+    ]
+    text = busy_model(10).replace("</Analysis>", "".join(outputs) + "</Analysis>")
+    text = text.replace("<VolumeConstraint", declare("Property", "cluster") + "<VolumeConstraint")
+    simulate(first_run(tmp_path, text, seed=1)[0], tmp_path / "resumed")
+    files = [path for path in (tmp_path / "resumed").iterdir() if path.suffix not in (".gz", ".npz")]
+    assert {path.suffix for path in files} == {".csv", ".dat", ".txt", ".xml", ".vtk"}
+    for path in files:
+        whole = (tmp_path / "whole" / path.name).read_bytes()
+        assert set(path.read_bytes().splitlines()) <= set(whole.splitlines()), path.name
+
+
 def test_saving_does_not_change_the_run(tmp_path):
     results = []
     for interval in (-1, 0, 3.3):

@@ -27,8 +27,7 @@ class ContactLogger:
         header = b"time\tcell.id\tcell.type\tneighbor.id\tneighbor.type\tlength"
         header += b"\tduration\n" if element.flag("log-duration") else b"\n"
         self._file = TextFiles(Series(element, view, folder, stem, "txt"), header)
-        self._pairs, self._began = np.empty(0, np.int64), np.empty(0)
-        self._logged = 0
+        self._memory = view.memory(element, pairs=np.empty(0, np.int64), began=np.empty(0), logged=0)
 
     def write(self) -> None:
         view = self._view
@@ -52,9 +51,9 @@ class ContactLogger:
 
     def _durations(self, pairs: Indices) -> Floats:
         began = np.full(len(pairs), self._view.time)
-        _, now, before = np.intersect1d(pairs, self._pairs, assume_unique=True, return_indices=True)
-        began[now] = self._began[before]
-        self._pairs, self._began = pairs, began
+        _, now, before = np.intersect1d(pairs, self._memory["pairs"], assume_unique=True, return_indices=True)
+        began[now] = self._memory["began"][before]
+        self._memory.update(pairs=pairs, began=began)
         return np.asarray(self._view.time - began)
 
     def _is_due(self) -> bool:
@@ -65,7 +64,7 @@ class ContactLogger:
         if step <= 0:
             return view.time >= view.stop_time
         due = int((view.time - view.start_time) / step + 1e-9) + 1
-        is_due, self._logged = due > self._logged, due
+        is_due, self._memory["logged"] = due > int(self._memory["logged"]), np.array(due)
         return is_due
 
 
@@ -77,8 +76,7 @@ class ClusteringTracker:
         self._exclude, self._target = view.probe(element.expression("exclude")), element.find("ClusterID")
         stem = "_".join([*(kind.string("name") for kind in self._cell_types), "clustering"])
         self._file = TextFiles(Series(element, view, folder, stem, "dat"))
-        self._ids, self._numbers = np.empty(0), np.empty(0, np.int64)
-        self._numbers_given = 0
+        self._last = view.memory(element, ids=np.empty(0), numbers=np.empty(0, np.int64), given=0)
 
     def write(self) -> None:
         view = self._view
@@ -100,17 +98,18 @@ class ClusteringTracker:
 
     def _number(self, ids: Floats, cluster: Indices, count: int) -> Indices:
         """By cell, the number of its cluster. An earlier number passes to the cluster that has most of its cells."""
-        _, now, before = np.intersect1d(ids, self._ids, return_indices=True)
-        heirs, shared = np.unique(np.column_stack((self._numbers[before], cluster[now])), axis=0, return_counts=True)
+        last = self._last
+        _, now, before = np.intersect1d(ids, last["ids"], return_indices=True)
+        heirs, shared = np.unique(np.column_stack((last["numbers"][before], cluster[now])), axis=0, return_counts=True)
         heirs = heirs[np.argsort(-shared, kind="stable")]
         for column in (0, 1):  # the best heir of each number, then the best number of each heir
             heirs = heirs[np.sort(np.unique(heirs[:, column], return_index=True)[1])]
         numbers = np.zeros(count, np.int64)
         numbers[heirs[:, 1]] = heirs[:, 0]
         new = np.flatnonzero(numbers == 0)
-        numbers[new] = self._numbers_given + 1 + np.arange(len(new))
-        self._ids, self._numbers, self._numbers_given = ids, numbers[cluster], self._numbers_given + len(new)
-        return self._numbers
+        numbers[new] = last["given"] + 1 + np.arange(len(new))
+        last.update(ids=ids, numbers=numbers[cluster], given=np.array(last["given"] + len(new)))
+        return last["numbers"]
 
 
 def components(count: int, pairs: Indices) -> Indices:

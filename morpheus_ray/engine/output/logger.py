@@ -13,7 +13,7 @@ from morpheus_ray.engine.output.files import Pacer, Series, TextFiles, instance,
 from morpheus_ray.engine.output.numbers import format_rows
 from morpheus_ray.engine.output.reading import builtin_name
 from morpheus_ray.engine.output.selection import CELL_ID, Sample, Selection
-from morpheus_ray.engine.output.view import Floats, View
+from morpheus_ray.engine.output.view import Floats, Indices, View
 from morpheus_ray.morpheusml.model import Element, Expression
 
 _SEPARATORS = {"tab": b"\t", "comma": b",", "semicolon": b";"}
@@ -31,6 +31,7 @@ class Logger:
             raise element.child("Input").error(
                 'include-boundary="true" is not supported: only lattice sites are logged'
             )
+        self._writes = view.memory(element, writes=0)["writes"]
         inputs = _symbols(element.find_all("Input"))
         curves, surfaces = element.find_all("Plots/Plot"), element.find_all("Plots/SurfacePlot")
         in_curves = _symbols(
@@ -56,11 +57,11 @@ class Logger:
             known = [builtin_name(view, "time"), *selection.index]
             columns = inputs + _others(in_curves, known + [symbol.text for symbol in inputs])
             series = Series(options, view, folder, table_stem, "csv")
-            self._recorders.append(_Table(_Layout(options, selection, series), known, columns))
+            self._recorders.append(_Table(_Layout(options, selection, series, self._writes), known, columns))
         if surfaces or is_matrix:
             for symbol in _others(inputs + in_surfaces, []):
                 series = Series(options, view, folder, f"{stem if is_matrix else automatic}_{symbol.text}", "csv")
-                self._recorders.append(_Matrix(_Layout(options, selection, series), symbol))
+                self._recorders.append(_Matrix(_Layout(options, selection, series, self._writes), symbol))
         if curves or surfaces:
             from morpheus_ray.engine.output.logger_plots import CurvePlot, SurfacePlot  # brings in Pillow
 
@@ -68,6 +69,7 @@ class Logger:
             self._recorders += [SurfacePlot(plot, view, folder, automatic, selection) for plot in surfaces]
 
     def write(self) -> None:
+        self._writes += 1
         sample = self._selection.sample()
         for recorder in self._recorders:
             recorder.record(sample)
@@ -97,7 +99,7 @@ def _others(symbols: list[Expression], known: list[str]) -> list[Expression]:
 class _Layout:
     """The options of a TextOutput, and the division of its text into files."""
 
-    def __init__(self, options: Element, selection: Selection, series: Series) -> None:
+    def __init__(self, options: Element, selection: Selection, series: Series, writes: Indices) -> None:
         self.selection, self.series = selection, series
         self.separator = _SEPARATORS[options.string("separator")]
         self.has_header = options.flag("header")
@@ -105,13 +107,12 @@ class _Layout:
         self.by_time = "time" in options.string("file-separation")
         self.by_cell = "cell" in options.string("file-separation") and selection.has_cells
         self._is_sequential = options.string("file-numbering") == "sequential"
-        self._writes = 0
+        self._writes = writes
 
-    def next_suffix(self) -> str:
-        self._writes += 1
+    def suffix(self) -> str:
         if not self.by_time:
             return ""
-        return f"_{self._writes:04d}" if self._is_sequential else f"_{self.series.stamp()}"
+        return f"_{int(self._writes):04d}" if self._is_sequential else f"_{self.series.stamp()}"
 
 
 class _CellFiles:
@@ -159,9 +160,9 @@ class _Table:
         for column, grid in enumerate(grids, 1):
             table[:, column] = sample.rows(grid)
         if layout.by_cell:
-            self._cell_files.append(sample.rows(sample.grids[CELL_ID]), table, layout.next_suffix())
+            self._cell_files.append(sample.rows(sample.grids[CELL_ID]), table, layout.suffix())
         else:
-            self._files.append(format_rows(table, layout.separator) + b"\n" * (len(table) > 1), layout.next_suffix())
+            self._files.append(format_rows(table, layout.separator) + b"\n" * (len(table) > 1), layout.suffix())
 
     def close(self) -> None:
         self._cell_files.flush()
@@ -179,7 +180,7 @@ class _Matrix:
     def record(self, sample: Sample) -> None:
         layout, axes = self._layout, self._layout.selection.axes
         values = np.atleast_1d(sample.matrix(layout.selection.as_logged(sample, self._symbol)))
-        suffix = layout.next_suffix()
+        suffix = layout.suffix()
         if not values.size:
             return
         ids = sample.grids[CELL_ID].reshape(len(values), -1)[:, 0] if CELL_ID in axes else None

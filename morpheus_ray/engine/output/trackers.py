@@ -25,16 +25,17 @@ class DisplacementTracker:
         self._view, self._cell_type = view, element.cell_type("celltype")
         series = Series(element, view, folder, f"{self._cell_type.string('name')}_displacement", "dat")
         self._file = TextFiles(series, b"#Time\tPOP_SUM\tMSD\tCELL-TRAJECTORIES...\n")
-        self._ids, self._origins = np.empty(0), np.empty((0, 3))
+        self._seen = view.memory(element, ids=np.empty(0), origins=np.empty((0, 3)))
 
     def write(self) -> None:
         ids, centers = _ids_and_centers(self._view, self._cell_type)
-        new = ~np.isin(ids, self._ids)
+        seen = self._seen
+        new = ~np.isin(ids, seen["ids"])
         if new.any():
-            known = np.append(self._ids, ids[new])
+            known = np.append(seen["ids"], ids[new])
             order = np.argsort(known)
-            self._ids, self._origins = known[order], np.concatenate((self._origins, centers[new]))[order]
-        squares = ((centers - self._origins[np.searchsorted(self._ids, ids)]) ** 2).sum(axis=1)
+            seen.update(ids=known[order], origins=np.concatenate((seen["origins"], centers[new]))[order])
+        squares = ((centers - seen["origins"][np.searchsorted(seen["ids"], ids)]) ** 2).sum(axis=1)
         means = (np.sqrt(squares).mean(), squares.mean()) if len(ids) else (np.nan, np.nan)
         self._file.append(format_rows([np.append([self._view.time, *means], np.sqrt(squares))]))
 
@@ -50,10 +51,12 @@ class CellTracker:
             raise element.error(f"format '{element.string('format')}' is not supported; use 'ISBI 2012 (XML)'")
         self._view, self._series = view, Series(element, view, folder, "celltracks", "xml")
         self._frames: list[Floats] = []  # rows of id, frame, x, y, z
+        self._written = view.memory(element, written=0)["written"]
 
     def write(self) -> None:
         ids, centers = _ids_and_centers(self._view)
-        self._frames.append(np.column_stack((ids, np.full(len(ids), len(self._frames)), centers)))
+        self._frames.append(np.column_stack((ids, np.full(len(ids), self._written), centers)))
+        self._written += 1
 
     def close(self) -> None:
         spots = np.concatenate([np.empty((0, 5)), *self._frames])

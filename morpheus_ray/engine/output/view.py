@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from morpheus_ray.engine.lattice import Lattice
 from morpheus_ray.morpheusml.model import Element, Expression, Model
@@ -58,6 +58,9 @@ class View(Protocol):
 
     def interval(self, output: Element) -> float:
         """The time between two writes of an output. Known from the first write on."""
+
+    def memory(self, output: Element, **initial: ArrayLike) -> dict[str, NDArray[Any]]:
+        """What an output carries from one write to the next. Checkpoints keep it."""
 
     def occupants(self) -> NDArray[np.int32]:
         """The slot of the cell at each site, shaped `[z, y, x]`. A medium is a cell too; so is the outside."""

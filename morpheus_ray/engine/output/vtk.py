@@ -17,7 +17,7 @@ class VtkPlotter:
         self._size, self._mode = view.lattice.size, element.string("mode")
         self._channels = [Channel(channel, view) for channel in element.find_all("Channel")]
         self._series = Series(element, view, folder, f"plot{instance(element)[0]}", "vtk")
-        self._written = 0
+        self._written = view.memory(element, written=0)["written"]
 
     def write(self) -> None:
         header = (
@@ -25,7 +25,7 @@ class VtkPlotter:
             f"DIMENSIONS {' '.join(map(str, self._size))}\nORIGIN 0 0 0\nSPACING 1 1 1\n"
             f"POINT_DATA {math.prod(self._size)}\n"
         )
-        with self._series.path(f"_{self._written:06d}").open("wb") as file:
+        with self._series.path(f"_{int(self._written):06d}").open("wb") as file:
             file.write(header.encode())
             for channel in self._channels:
                 file.write(f"SCALARS {channel.expression.text} float 1\nLOOKUP_TABLE default\n".encode())
