@@ -57,6 +57,8 @@ def check_text(text: str | bytes, name: str = "model.xml", folder: Path = Path()
         add("misleading", pitfall(model))
     if not any(error.cause.startswith("Analysis") for error in errors):
         add("misleading", pitfalls.no_output(model))
+    if not errors:
+        add("misleading", pitfalls.undying_rings(model))
     if is_for_2_2 and not errors:
         add("official", official_behaviour.divergences(model))
 

@@ -226,6 +226,12 @@ def _coloured_cells(layer: Element) -> Iterator[Problem]:
         yield layer.warning(cause, "add a second Color, and give min and max")
 
 
+def _shrinking_target(shrinkage: Element) -> Iterator[Problem]:
+    if (target := shrinkage.symbol("target-volume")).granularity is not Granularity.CELL:
+        cause = f"setting {quoted(target.name)} to 0 shrinks more than the dying cell, and {REFUSES} it"
+        yield shrinkage.warning(cause, "declare it as a Property of the CellType")
+
+
 def _logged_vectors(logger: Element) -> Iterator[Problem]:
     for column in logger.find_all("Input/Symbol"):
         if len((logged := column.expression("symbol-ref")).terms) == 3:
@@ -238,5 +244,6 @@ _RULES = {
     "Chemotaxis": (_retraction,),
     "Diffusion": (_mixed_and_diffusing,),
     "Cells": (_coloured_cells,),
+    "Shrinkage": (_shrinking_target,),
     "Logger": (_logged_vectors,),
 }

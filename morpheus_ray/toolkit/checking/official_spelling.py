@@ -109,6 +109,9 @@ def refusals(root: Node) -> Iterator[Remark]:
                     f"{node.tag}: only the Morpheus GUI knows {quoted(path)}",
                     "give the path from the model's folder",
                 )
+        if node.tag == "Shrinkage" and "remove-volume" not in node.attributes:
+            cause = "Shrinkage: without 'remove-volume', Morpheus 2.2.4 aborts at the first death"
+            yield node.line, cause, 'add remove-volume="3"'
         yield from _spaced_vectors(node)
         yield from _outputs(keys, node)
     for gathered in root.find_all("CellTypes/CellType/NeighborhoodReporter/Input"):

@@ -84,6 +84,18 @@ def no_output(model: Model) -> Iterator[Problem]:
         yield analysis.warning("the model writes no tables and no pictures", f"add a Gnuplotter, or {_LOGGER}")
 
 
+def undying_rings(model: Model) -> Iterator[Problem]:
+    adding = (each for each in model.root.find_all("CellTypes/CellType/AddCell") if each.flag("overwrite"))
+    shrinking = (each for each in model.cell_types if each.find("CellDeath/Shrinkage"))
+    connected = next((each for each in shrinking if each.find("ConnectivityConstraint")), None)
+    if connected and (add_cell := next(adding, None)):
+        cause = (
+            f"a new cell inside one of {quoted(connected.string('name'))} makes that a ring, "
+            "which its ConnectivityConstraint keeps from shrinking away"
+        )
+        yield add_cell.warning(cause, 'write overwrite="false", or remove the ConnectivityConstraint')
+
+
 def uneven_intervals(world: World) -> Iterator[Problem]:
     duration = world.mcs_duration
     for output in world.model.root.child("Analysis").children:

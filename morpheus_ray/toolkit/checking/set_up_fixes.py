@@ -8,6 +8,7 @@ from dataclasses import replace
 from morpheus_ray.morpheusml import Problem
 
 _ADVICE = re.compile(r"(?:; |: |\. |, )(?=(?:add|use|give|write|set|log|remove|to use|a Mapper can) )", re.IGNORECASE)
+_IGNORED = re.compile(r": ([\w-]+) (?:is ignored|has no effect)")
 _INSIDE = "keep its Dimensions inside the lattice and the domain, with room for number-of-cells"
 _LOWER_STEP = "give it a time-step above 0 that suits the StopTime"
 _BY_TAG = {
@@ -32,5 +33,7 @@ def with_fix(problem: Problem) -> Problem:
     cause, *advice = _ADVICE.split(problem.cause, maxsplit=1)
     if advice:
         return replace(problem, cause=cause, fix=advice[0][0].lower() + advice[0][1:])
+    if ignored := _IGNORED.search(cause):
+        return replace(problem, fix=f"remove {ignored[1]}")
     tag = cause.partition(":")[0]
     return replace(problem, fix=_BY_TAG.get(tag, "change it to meet this condition, or remove it"))

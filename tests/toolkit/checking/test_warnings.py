@@ -26,6 +26,9 @@ from tests.toolkit.checking.support import (
 VOLUME = '<VolumeConstraint target="50" strength="1"/>'
 DECAY = '<Function symbol="f"><Expression>-v</Expression></Function>'
 DEATH = "<CellDeath><Condition>time > 3</Condition></CellDeath>"
+SHRINKING = PROPERTY + DEATH.replace("</CellDeath>", '<Shrinkage target-volume="p" remove-volume="3"/></CellDeath>')
+ADDING = '<AddCell overwrite="true"><Count>1</Count><Distribution>1</Distribution></AddCell>'
+CONNECTED = "<ConnectivityConstraint/>"
 RANDOM_START = assign("InitProperty", "p", "k + rand_uni(0, 1)")
 SPHERES = """<InitCellObjects><Arrangement repetitions="1, 1, 1" displacements="1, 1, 1"><Sphere center="20, 20, 0" \
 radius="4"/></Arrangement></InitCellObjects>"""
@@ -51,8 +54,11 @@ MISLEADING = [
     ({"cell": '<Property symbol="p" value="400 * k"/>', "edits": {'target="50"': 'target="p"'}}, 15, "need 3,600"),
     ({"globals_": diffusing("3e8")}, GLOBAL, "hours or more"),
     ({"edits": {VOLUME: ""}}, 7, "without a VolumeConstraint"),
+    ({"cell": SHRINKING + CONNECTED + ADDING}, CELL, "makes that a ring"),
 ]
 OFFICIAL = [
+    ({"cell": SHRINKING.replace('volume="p"', 'volume="v"')}, CELL, "more than the dying cell"),
+    ({"cell": SHRINKING.replace(' remove-volume="3"', "")}, CELL, "aborts at the first death"),
     ({"globals_": system("", "runge")}, GLOBAL, 'refuses solver="runge"'),
     ({"globals_": '<Field symbol="u"/>'}, GLOBAL, "refuses it without 'value'"),
     ({"globals_": diffusing('1" well-mixed="true')}, GLOBAL, "together with well-mixed"),
@@ -110,6 +116,8 @@ def test_a_warning_has_its_line_and_cause(category, parts, line, cause):
         {"globals_": system(assign("Rule", "x", "x + 1"))},
         {"globals_": '<Constant symbol="cell.volume" value="0"/>' + mapper("cell.volume")},
         {"cell": mapper("cell.volume")},
+        {"cell": SHRINKING + ADDING},
+        {"cell": SHRINKING + CONNECTED + ADDING.replace("true", "false")},
         {"cell": '<Property symbol="p" value="k"/>', "population": RANDOM_START},
         {"globals_": event("on change", "time > 1")},
         {"globals_": system(DECAY + assign("DiffEqn", "v", "f"), "heun")},
@@ -119,6 +127,13 @@ def test_a_warning_has_its_line_and_cause(category, parts, line, cause):
 )
 def test_common_idioms_get_no_warning(parts):
     assert check_text(model(**parts)).findings == ()
+
+
+def test_an_ignored_attribute_is_to_be_removed():
+    stepped = mapper("cell.volume").replace("<Mapper>", '<Mapper time-step="2">')
+    plotter = plot("<Cells/>").replace("<Gnuplotter", '<Gnuplotter log-commands="true"')
+    findings = check_text(model(cell=stepped, analysis=plotter), thorough=True).findings
+    assert [each.fix for each in findings] == ["remove time-step", "remove log-commands"]
 
 
 def final_volumes(text):
