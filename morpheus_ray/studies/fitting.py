@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 MOST_PARAMETERS = 30
 LOG_RATIO = 100  # bounds this far apart are searched on a logarithmic scale
 AT_BOUND = 0.005
-POOR_MATCH = 0.25  # the root mean square of scaled differences, by goal
+POOR_MATCH = 0.25  # the root mean square of scaled differences, for a goal without a tolerance
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +137,15 @@ class OpenFit:
         values = pd.DataFrame([goals.values(each) for each in checks])
         comparison = pd.DataFrame(list(goals.points)).drop(columns="scale").astype({"time": float})
         comparison = comparison.assign(mean=values.mean(), std=values.std())
-        loss = float((((values.mean().to_numpy() - goals.targets) / goals.scales) ** 2).sum())
+        misses = (values.mean().to_numpy() - goals.targets) / goals.scales
+        loss = float((misses**2).sum())
         nearby = self._parameters(found.point + 1e-4)
         spread = {
             name: float(each * (nearby[name] - parameters[name]) / 1e-4)
             for name, each in zip(parameters, found.spread, strict=True)
         }
         candidates = pd.DataFrame([self._parameters(point) for point in found.points])
-        warnings, runs, seeds = list(self._warnings(found, loss, checks)), len(self._runs), found.check_seeds
+        warnings, runs, seeds = list(self._warnings(found, misses, checks)), len(self._runs), found.check_seeds
         model = fit.model.changed(parameters)
         result = FitResult(
             parameters, spread, loss, warnings, runs, fit.folder, seeds, model, comparison, candidates, found.losses
@@ -157,7 +159,7 @@ class OpenFit:
         plot_fit(fit.folder / PLOT_FILE, result, Path(fit.model.name).name)
         return result
 
-    def _warnings(self, found: Found, loss: float, checks: list[Reading]) -> Iterator[str]:
+    def _warnings(self, found: Found, misses: Floats, checks: list[Reading]) -> Iterator[str]:
         if not found.has_converged:
             yield f"The search used up its {self._fit.most_runs} runs. With a higher --max-runs it goes on."
         for name, share, spread in zip(self._fit.bounds, found.point, found.spread, strict=True):
@@ -165,19 +167,20 @@ class OpenFit:
                 yield f"{name} is not determined: other values within its bounds fit as well. Add a target, or fix it."
             elif not AT_BOUND < share < 1 - AT_BOUND:
                 yield f"{name} lies at its {'lower' if share < 0.5 else 'upper'} bound; the best value may be beyond."
-        if (
-            loss > POOR_MATCH**2 * (len(self._goals.measurements) + len(self._goals.courses))
-            and not self._has_tolerances
-        ):
-            yield "The match is poor. The model may be unable to give these values within the bounds."
+        for text in self._missed(misses):
+            yield f"The match of {text} is poor. The model may be unable to give it within the bounds."
         if lacking := sum(not np.isfinite(self._goals.values(each)).all() for each in checks):
             yield f"{lacking} of the {len(checks)} runs at the fitted values failed, or lacked a value."
         elif self._progress.failed:
             yield f"{self._progress.failed} runs failed during the search; {TABLE_FILE} has their causes."
 
-    @property
-    def _has_tolerances(self) -> bool:
-        return any(isinstance(target, Sequence) for target in self._fit.targets.values())
+    def _missed(self, misses: Floats) -> list[str]:
+        """Each goal by itself, so that good ones cannot hide a bad one."""
+        losses: dict[tuple[str, bool], float] = defaultdict(float)
+        for point, miss in zip(self._goals.points, misses, strict=True):
+            losses[point.measurement, point.time is None] += miss**2
+        tolerant = {(text.strip(), True) for text, each in self._fit.targets.items() if isinstance(each, Sequence)}
+        return [goal[0] for goal, loss in losses.items() if loss > (1 if goal in tolerant else POOR_MATCH**2)]
 
 
 def _identity(trial: Trial) -> tuple[object, ...]:

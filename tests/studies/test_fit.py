@@ -59,6 +59,13 @@ def test_a_bound_and_an_open_parameter_are_reported(tmp_path):
     assert "n lies at its upper bound" in warnings and "r is not determined" in warnings and "poor" in warnings
 
 
+@pytest.mark.parametrize(("target", "is_poor"), [((400, 50), True), (400, True), ((11, 2), False), (11, False)])
+def test_a_missed_target_is_named_with_or_without_a_tolerance(tmp_path, target, is_poor):
+    targets = {"mean(n, at=2)": (exact(2, 0.7), 0.1), "time": target}
+    warnings = run(Fit(mr.parse(logistic()), tmp_path, {"r": (0.1, 2)}, targets, seeds=1, most_runs=90)).warnings
+    assert [each.partition(" is poor")[0] for each in warnings if "poor" in each] == ["The match of time"] * is_poor
+
+
 def test_a_noisy_search_ends_by_itself_and_beats_the_noise_of_one_point():
     errors = []
     for repeat in range(8):
