@@ -35,9 +35,9 @@ class Model:
     def changed(self, values: Mapping[str, Value] | None = None, stop_time: float | None = None) -> Model:
         """A copy with other values, by symbol or by a path such as `CPM/Interaction/@default`."""
         every = {**(values or {}), **({} if stop_time is None else {STOP_TIME: stop_time})}
-        return replace(
-            self, overrides={**self.overrides, **{name: as_text(name, each) for name, each in every.items()}}
-        )
+        # Paths may overlap, and the last one wins, so a name that is set again moves to the end.
+        kept = {name: text for name, text in self.overrides.items() if name not in every}
+        return replace(self, overrides=kept | {name: as_text(name, each) for name, each in every.items()})
 
     @property
     def parameters(self) -> dict[str, str]:

@@ -41,3 +41,8 @@ class MeasureRequest:
 class Measurer(Protocol):
     async def measure(self, request: MeasureRequest) -> list[Reading]:
         """One reading per trial, in order, on the built-in engine. A failed trial is a reading with its `error`."""
+
+
+def names_the_seed(name: str) -> bool:
+    """A trial's own seed replaces the model's, so an override of that would change nothing."""
+    return "@" in name and "RandomSeed" in name

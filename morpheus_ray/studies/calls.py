@@ -62,7 +62,14 @@ def sweep(
     """
     loaded, texts = as_model(model), [measure] if isinstance(measure, str) else list(measure)
     folder = _folder(outdir, "sweeps", loaded, set or {})
-    with open_sweep(Sweep(loaded, folder, set or {}, seeds, texts, time_limit_s, restart)) as opened:
+    asked = Sweep(loaded, folder, set or {}, seeds, texts, time_limit_s, restart)
+    return sweep_on_workers(asked, workers, on_progress, cancel)
+
+
+def sweep_on_workers(
+    asked: Sweep, workers: int | None, on_progress: OnProgress | None, cancel: threading.Event | None
+) -> SweepResult:
+    with open_sweep(asked) as opened:
         if not (runs := opened.runs_left):
             return opened.result()
         return _on_workers(lambda measurer, lanes: opened.run(measurer, lanes, on_progress), workers, runs, cancel)
@@ -111,7 +118,8 @@ def fit(
 def _folder(given: str | PathLike[str] | None, parent: str, model: Model, names: Iterable[str]) -> Path:
     stem = Path(model.name).name.removesuffix(".gz").removesuffix(".xml")
     parts = [stem, *short_names(list(names)).values()]
-    name = re.sub(r"[^\w-]+", "_", "_".join(parts)).encode()[:LONGEST_NAME].decode(errors="ignore")
+    words = (word for part in parts for word in re.findall(r"[\w-]+", part))
+    name = "_".join(words).encode()[:LONGEST_NAME].decode(errors="ignore") or "model"
     return lasting_path(Path(parent, name) if given is None else Path(given))
 
 

@@ -84,22 +84,10 @@ class _Watch:
 
 
 async def _on_ray(asked: Sweep, on_progress: OnProgress) -> SweepResult:
-    from morpheus_ray.studies.calls import sweep
+    from morpheus_ray.studies.calls import sweep_on_workers
 
     cancel = threading.Event()
-    return await _in_thread(
-        cancel,
-        lambda: sweep(
-            asked.model,
-            asked.values,
-            seeds=asked.seeds,
-            measure=asked.measurements,
-            outdir=asked.folder,
-            time_limit_s=asked.time_limit_s,
-            on_progress=on_progress,
-            cancel=cancel,
-        ),
-    )
+    return await _in_thread(cancel, lambda: sweep_on_workers(asked, None, on_progress, cancel))
 
 
 async def _in_thread(cancel: threading.Event, work: Callable[[], SweepResult]) -> SweepResult:

@@ -33,9 +33,14 @@ def values_of(name: str, given: Value | Iterable[Value]) -> list[str]:
 
 
 def short_names(names: Collection[str]) -> dict[str, str]:
-    """For headings: a path by its last part, where that tells it from the others."""
-    short = {name: name.removesuffix("/@value").rpartition("/")[2].lstrip("@") for name in names}
+    """For headings: a path by its last part and those with a position, where that tells it from the others."""
+    short = {name: _short_name(name) for name in names}
     return short if len(set(short.values())) == len(short) else {name: name for name in names}
+
+
+def _short_name(name: str) -> str:
+    *steps, last = name.removesuffix("/@value").split("/")
+    return "/".join([*(step for step in steps if "[" in step), last.lstrip("@")])
 
 
 def as_number(text: str) -> float | None:

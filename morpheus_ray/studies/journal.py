@@ -20,7 +20,10 @@ FORMAT_VERSION = 1
 
 
 def _key(trial: Trial) -> str:
-    return hashlib.sha256(json.dumps(vars(trial), sort_keys=True).encode()).hexdigest()[:32]
+    """A path may overlap another override, and then their order counts."""
+    has_paths = any("@" in name for name in trial.overrides)
+    overrides = list(trial.overrides.items()) if has_paths else trial.overrides
+    return hashlib.sha256(json.dumps(vars(trial) | {"overrides": overrides}, sort_keys=True).encode()).hexdigest()[:32]
 
 
 class Journal:

@@ -14,7 +14,7 @@ from pathlib import Path, PureWindowsPath
 
 from morpheus_ray import morpheusml
 from morpheus_ray.api.model import Model
-from morpheus_ray.api.trials import Measurer, MeasureRequest, Reading, Trial
+from morpheus_ray.api.trials import Measurer, MeasureRequest, Reading, Trial, names_the_seed
 from morpheus_ray.engine.recording.reader import blank_state
 from morpheus_ray.engine.setup import side_files
 from morpheus_ray.measurements import Formula
@@ -56,6 +56,8 @@ class Subject:
         """Raises ModelError if no variant loads. One that fails among others will be a failed run."""
         loaded, errors = [], []
         for overrides in variants:
+            if any(map(names_the_seed, [*model.overrides, *overrides])):
+                raise StudyError("RandomSeed cannot be set, since each run gets its own seed; use --seeds")
             try:
                 loaded.append(model.changed(overrides).parsed())
             except morpheusml.ModelError as error:

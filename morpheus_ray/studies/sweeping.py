@@ -63,7 +63,7 @@ class OpenSweep:
         self._sweep, self._subject, self._study, self._grid = sweep, subject, study, grid
         self._measurements = tuple(sweep.measurements)
         self._trials = [
-            Trial(self._measurements, {**sweep.model.overrides, **dict(zip(grid, values, strict=True))}, seed)
+            Trial(self._measurements, sweep.model.changed(dict(zip(grid, values, strict=True))).overrides, seed)
             for values in product(*grid.values())
             for seed in seeds
         ]

@@ -24,7 +24,10 @@ Measurements = Annotated[
 ]
 Changes = Annotated[
     dict[str, Value] | None,
-    Field(description='Values for this call only, by symbol or by path: {"k": 2, "Time/StopTime/@value": 100}.'),
+    Field(
+        description='Values for this call only, by symbol or by path: {"k": 2, "Time/StopTime/@value": 100, '
+        '"CPM/Interaction/Contact[2]/@value": 8}. Positions count from 1.'
+    ),
 ]
 Grid = Annotated[
     dict[str, list[Value] | Value],

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from morpheus_ray.api.trials import Reading
+from morpheus_ray.api.trials import Reading, names_the_seed
 from morpheus_ray.toolkit.deadline import TimeLeft
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.model_xml import FILE_ATTRIBUTES, model_file, side_files, skim
@@ -56,6 +56,8 @@ class Subject:
         for name in changed:
             if name.partition("@")[2].strip() in FILE_ATTRIBUTES:
                 raise ToolError(f"{name} names a file, which only the model itself may do. Use edit_model_xml.")
+            if names_the_seed(name):
+                raise ToolError("RandomSeed cannot be set, since each simulation gets its own seed. Use seeds.")
         if (left_ms := TimeLeft.now(settings.deadline_file).soft_ms) == 0:
             raise ToolError(TOO_LATE)
         model = model_file(run, xml_path)

@@ -11,7 +11,7 @@ from PIL import Image
 from pytest import approx
 
 import morpheus_ray as mr
-from morpheus_ray.studies.grid import values_of
+from morpheus_ray.studies.grid import short_names, values_of
 from morpheus_ray.studies.sweeping import Sweep, open_sweep, run_sweep
 from tests.api.models import logistic, walkers
 from tests.api.test_simulate import exact
@@ -130,3 +130,23 @@ def test_a_mistake_is_refused_before_any_run(growth, change, message):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, unique=True))
 def test_numbers_survive_as_text(numbers):
     assert [float(text) for text in values_of("x", ", ".join(map(repr, numbers)))] == numbers
+
+
+def test_a_path_may_pick_one_element_and_the_last_of_two_that_overlap_wins(growth):
+    first, every = "Global/Constant[1]/@value", "Global/Constant/@value"
+    name = next(iter(growth.model.parameters))
+    result = run(replace(growth, values={every: 5, first: [1, 2]}, seeds=1, measurements=[name]))
+    assert (list(result.table[first]), list(result.table[name])) == ([1, 2], [1, 2])
+    result = run(replace(growth, values={first: [1, 2], every: 5}, seeds=1, measurements=[name]))
+    assert list(result.table[name]) == [5, 5]
+    assert growth.model.changed({first: 1}).changed({every: 5}).changed({first: 2}).parameters[name] == "2"
+
+
+def test_a_heading_keeps_the_positions_of_its_path():
+    paths = ["CellTypes/CellType[2]/VolumeConstraint/@target", "CPM/Interaction/Contact[2]/@value", "J"]
+    assert list(short_names(paths).values()) == ["CellType[2]/target", "Contact[2]", "J"]
+
+
+def test_the_models_own_seed_cannot_be_swept(growth):
+    with pytest.raises(mr.StudyError, match="use --seeds"):
+        run(replace(growth, values={"Time/RandomSeed/@value": [1, 2]}))

@@ -7,6 +7,7 @@ import os
 from functools import partial
 
 import pytest
+from PIL import Image
 
 from morpheus_ray.actors.local_simulator import LocalSimulator
 from morpheus_ray.studies import for_tools
@@ -51,6 +52,7 @@ def test_measurements_are_those_of_the_simulation_that_was_shown(tmp_path):
             ({"measurements": ["meen(u)"]}, "'mean'"),
             ({"measurements": ["mean(v)"]}, "'v'"),
             ({"set": {"kk": 1.0}}, "did you mean 'k'"),
+            ({"set": {"Time/RandomSeed/@value": 3.0}}, "Use seeds"),
         ]:
             with pytest.raises(ToolError, match=cause):
                 await kit.measure(**arguments)
@@ -96,6 +98,10 @@ def test_a_long_sweep_moves_to_ray(tmp_path, monkeypatch):
         done.append(count)
 
     async def work(kit):
+        # The side file is found by its last name alone, and both halves of the sweep must call it the same.
+        Image.new("L", (4, 4), 255).save(tmp_path / "w.tif")
+        field = '<Field symbol="w" value="0"><TIFFReader filename="gone/w.tif"/></Field>'
+        await kit.edit_model_xml([Edit(old="<Global>", new=f"<Global>{field}")])
         with reporting_to(listen):
             swept = await kit.sweep({"k": [0.0, 0.1]}, [FOLD], seeds=40)
         assert [row[1] for row in swept.rows] == pytest.approx([1, 0.99**100], rel=1e-4)
