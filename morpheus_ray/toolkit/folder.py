@@ -73,8 +73,8 @@ class RunFolder:
                     return found
             shelves = "; ".join(f"{folder} ({_listing(folder, '*.pdf')})" for folder in self._papers if folder.is_dir())
             raise ToolError(
-                f"{refusal}\nNor is it among the papers: {shelves}. Copy the file into {self._papers[0]} or into the "
-                "run folder, or have the user name its folder with --papers-dir."
+                f"{refusal}\nNor is it among the papers: {shelves}. Links out of them are not followed. Copy the file "
+                f"into {self._papers[0]} or into the run folder, or have the user name its folder with --papers-dir."
             ) from None
 
     def relative(self, path: Path) -> str:

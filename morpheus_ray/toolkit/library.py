@@ -47,6 +47,13 @@ class Library:
             titles={f"{place}/{name}": title for (place, name), title in titles.items() if place in categories},
         )
 
+    def read_path(self, path: str, max_chars: int = MAX_CHARS, offset: int = 0) -> ReferenceText:
+        """By the path that results give; the manual also by its place in the repository."""
+        category, _, name = path.removeprefix(PREFIX).partition("/")
+        if category == "manual.md":
+            category, name = MANUAL_CATEGORY, MANUAL_NAME
+        return self.read(category, name, max_chars, offset)
+
     def read(self, category: str, name: str, max_chars: int = MAX_CHARS, offset: int = 0) -> ReferenceText:
         category, validation = _known(category), None
         if name.casefold().removesuffix(".md") == MANUAL_NAME.removesuffix(".md"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 from pathlib import Path
 from typing import TextIO
@@ -12,6 +13,7 @@ from morpheus_ray.toolkit.results import ToolError, ToolResult
 MAX_CHARS = 250_000
 SKIP_CHARS = 2**20
 MAX_BYTES_PER_CHAR = 4
+UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class FileText(ToolResult):
@@ -27,10 +29,13 @@ def read_page(file: Path, shown_as: str, max_chars: int, offset: int) -> FileTex
     if file.suffix.lower() == ".xml" and file.stat().st_size <= MAX_MODEL_BYTES:
         return page_of(io.StringIO(as_text(file.read_bytes())), shown_as, max_chars, offset)
     with file.open("rb") as raw:
-        if b"\0" in raw.read(8192):
+        head = raw.read(8192)
+        wide = UTF_16.get(head[:2])  # as a spreadsheet saves "Unicode text"
+        if b"\0" in head and not wide:
             raise ToolError(f"{shown_as} is not UTF-8 text. Use render_pdf_pages or sample_output_images for pictures.")
-        raw.seek(max(0, file.stat().st_size + offset * MAX_BYTES_PER_CHAR) if offset < 0 else 0)
-        with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace") as stream:
+        start = file.stat().st_size + offset * MAX_BYTES_PER_CHAR if offset < 0 else 0
+        raw.seek(max(start, 2 if wide else 0))
+        with io.TextIOWrapper(raw, encoding=wide or "utf-8-sig", errors="replace") as stream:
             return page_of(stream, shown_as, max_chars, offset)
 
 

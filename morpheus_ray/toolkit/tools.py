@@ -85,8 +85,7 @@ class Toolkit:
 
         def read() -> FileText:
             if path.startswith(PREFIX) and not self._run.resolve(path).is_file():
-                category, _, name = path.removeprefix(PREFIX).partition("/")
-                reference = self._library.read(category, name, max_chars, offset)
+                reference = self._library.read_path(path, max_chars, offset)
                 return FileText(**dict(reference), text=reference.content)
             file = self._run.source(path)
             return read_page(file, self._run.relative(file), max_chars, offset)

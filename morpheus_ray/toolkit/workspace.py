@@ -16,6 +16,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from pydantic_core import to_json
 
+from morpheus_ray.bundled import bundled
 from morpheus_ray.morpheusml.diagnostics import quoted, suggestion
 from morpheus_ray.providers import ToolSpec
 from morpheus_ray.results.files import STAMP, write_text
@@ -23,8 +24,9 @@ from morpheus_ray.toolkit.calls import Tool
 from morpheus_ray.toolkit.environment import RUN_ID, WorkspaceSettings
 from morpheus_ray.toolkit.folder import RunFolder, real_path
 from morpheus_ray.toolkit.host_tools import HostToolkit
+from morpheus_ray.toolkit.library import PREFIX
 from morpheus_ray.toolkit.results import Picture, Refusal, ToolError, ToolResult
-from morpheus_ray.toolkit.simulator import Simulator
+from morpheus_ray.toolkit.simulator import MODEL_FILE, Simulator
 from morpheus_ray.toolkit.sweeping import Sweeper
 
 MANIFEST = "run_manifest.json"
@@ -103,13 +105,18 @@ class Workspace:
         self,
         name: Annotated[str | None, Field(description="A few words for the folder's name.")] = None,
         files: Annotated[
-            tuple[str, ...], Field(description="Files of the papers to copy in: a model to go on from, or its data.")
+            tuple[str, ...],
+            Field(
+                description="To copy in from the papers or references/: a model to go on from, and its data. "
+                "A single model becomes model.xml."
+            ),
         ] = (),
     ) -> CreatedRun:
         """Begin a new run: a folder for one model, its versions and its simulations. Later calls go to it."""
-        sources = [self._folder(self._current).source(path) for path in files]
+        sources = list(map(self._source, files))
         run = self._folder(self._settings.pinned_run or self._free_id(name))
-        targets = [run.resolve(source.name) for source in sources]
+        models = [source for source in sources if source.suffix.lower() == ".xml"]
+        targets = [run.resolve(MODEL_FILE if models == [source] else source.name) for source in sources]
         for target in targets:
             if target.exists() or targets.count(target) > 1:
                 raise ToolError(f"The run can have only one {target.name}. Nothing was copied.")
@@ -119,6 +126,14 @@ class Workspace:
         self._turn_to(run.id)
         root, names = str(self._settings.runs_dir), [target.name for target in targets]
         return CreatedRun(run_id=run.id, run_dir=str(run.root), runs_root=root, files=names)
+
+    def _source(self, path: str) -> Path:
+        if path.startswith(PREFIX):
+            references = bundled("references").resolve()
+            found = real_path(references, path.removeprefix(PREFIX))
+            if found.is_relative_to(references) and found.is_file():
+                return found
+        return self._folder(self._current).source(path)
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> Answer:
         if name == "create_run":

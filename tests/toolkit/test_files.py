@@ -35,6 +35,14 @@ def test_pages_add_up_to_the_file(tmp_path, text, max_chars):
         assert "".join(pages) == text[start:]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_spreadsheets_text_reads_as_the_clean_one(bench, encoding):
+    text = "time\tµm\n1\t2\n" * 3
+    (bench.folder / "data.csv").write_bytes(f"\ufeff{text}".replace("\n", "\r\n").encode(encoding))
+    for offset in (0, 3, -5, -500):
+        assert bench.read_file_text("data.csv", offset=offset).text == text[offset:]
+
+
 def test_what_cannot_be_read_says_what_can(bench):
     (bench.folder / "frame.png").write_bytes(png())
     with pytest.raises(ToolError, match="not UTF-8 text"):

@@ -142,9 +142,17 @@ def test_a_model_and_its_data_come_in_from_the_papers(start, tmp_path):
     (tmp_path / "papers/mine.xml").write_text(reading(":/examples/mask.tif"))
     (tmp_path / "papers/mask.tif").write_bytes(b"mask")
     session = start()
-    assert session.create_run(files=["mine.xml", "papers/mask.tif"])["files"] == ["mine.xml", "mask.tif"]
-    session.run_morpheus_model(xml_path="mine.xml")
+    assert session.create_run(files=["mine.xml", "papers/mask.tif"])["files"] == ["model.xml", "mask.tif"]
+    session.run_morpheus_model()
     assert session.simulator.requests[0].side_files == {"mask.tif": b"mask"}
+
+
+def test_a_run_can_begin_with_an_example(start):
+    session, example = start(), "references/CPM/differential_adhesion.xml"
+    assert session.create_run(files=[example])["files"] == ["model.xml"]
+    assert session.read_file_text(path="model.xml")["text"] == session.read_file_text(path=example)["text"]
+    assert "VolumeConstraint" in session.read_file_text(path="references/manual.md")["text"]
+    assert not session.create_run(files=["references/../pyproject.toml"])["ok"]
 
 
 @pytest.mark.parametrize(
@@ -157,6 +165,7 @@ def test_a_model_and_its_data_come_in_from_the_papers(start, tmp_path):
         ("export/README.md", "export_model", {}),
         ("mask.tif", "check_model", {"xml_content": reading("gone/mask.tif")}),
         ("mask.tif", "measure", {"set": {"Space/Lattice/Domain/Image/@path": "mask.tif"}}),
+        ("mask.tif", "measure", {"set": {"Space/Lattice[1]/Domain/Image[1]/@path": "mask.tif"}}),
         ("mask.tif", "check_model", {"xml_content": reading(":/../../secret").replace("space.x", "1 < 2")}),
     ],
 )
