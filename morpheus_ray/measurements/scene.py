@@ -133,6 +133,7 @@ class Scene:
             raise MeasurementError(f"{quoted(name)} is a vector; write {name}.x, {name}.y, {name}.z or {name}.abs")
         hint = suggestion(name, [*self._symbols, *self.stage.cell_types], 3)
         types = f"; its cell types are {', '.join(self.stage.cell_types)}" if self.stage.cell_types else ""
+        types += ", and in a contact any medium is called 'medium'" * bool(types)
         raise MeasurementError(f"the model has no symbol or biological cell type {quoted(name)}{hint or types}")
 
     def _read(self, name: str, read: Callable[[str], Any]) -> Any:
