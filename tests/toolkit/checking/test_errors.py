@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -221,3 +222,25 @@ def test_public_models_get_no_errors_but_for_files_that_they_lack(shared):
 def test_models_that_morpheus_refuses(shared, name, line, fix):
     errors = check_file(shared / "conformance/rejected" / name / "model.xml").errors
     assert any(error.line == line and fix in error.fix for error in errors)
+
+
+def as_advised(line, error):
+    written = re.findall("'([^']+)'", error.cause)
+    if end_tag := re.match(r"write (</\w+>) here", error.fix):
+        return re.sub(r"</\w+>", end_tag[1], line)
+    if nearest := re.match("did you mean '([^']+)'", error.fix):
+        return line.replace(written[0], nearest[1])
+    new, old = re.match(r"add (\w+)=.* in place of '([\w-]+)'", error.fix).groups()
+    return line.replace(f"{old}=", f"{new}=")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Berkemeier2023_d4ce", "Carpenter2024_b349", "Herron2022_af8d", "Thapa2024_04f9", "Thapa2024_e863"],
+)
+def test_one_round_of_its_fixes_mends_a_refused_model(shared, name):
+    text = (shared / "conformance/rejected" / name / "model.xml").read_text(encoding="utf-8")
+    lines, errors = text.split("\n"), check_text(text).errors
+    for error in errors:
+        lines[error.line - 1] = as_advised(lines[error.line - 1], error)
+    assert errors and not check_text("\n".join(lines)).errors
