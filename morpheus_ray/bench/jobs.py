@@ -14,6 +14,7 @@ from morpheus_ray.bench.description import Description
 from morpheus_ray.bench.settings import MODE, BenchmarkError, PaperSelection
 from morpheus_ray.papers import Paper, Supplement, find_papers
 from morpheus_ray.papers.pdf import open_pdf
+from morpheus_ray.toolkit.reading import UTF_16
 
 MAX_NAME_LENGTH = 60
 
@@ -85,7 +86,7 @@ def _supplements(papers: Sequence[Paper]) -> tuple[Supplement, ...]:
 
 
 def _is_text(content: bytes) -> bool:
-    return b"\0" not in content and content.decode(errors="ignore").encode() == content
+    return content[:2] in UTF_16 or (b"\0" not in content and content.decode(errors="ignore").encode() == content)
 
 
 def _position(papers: list[Paper], name: str) -> int:

@@ -54,7 +54,8 @@ def test_a_file_name_that_is_not_text_can_be_stored(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "is_readable"), [("utf-8", True), ("utf-8-sig", True), ("cp1252", False), ("utf-16-le", False)]
+    ("encoding", "is_readable"),
+    [("utf-8", True), ("utf-8-sig", True), ("utf-16", True), ("cp1252", False), ("utf-16-le", False)],
 )
 def test_a_supplement_that_no_agent_could_read_is_warned_of(folder, encoding, is_readable):
     (folder / "0_unreadable.pdf").mkdir()
