@@ -39,10 +39,11 @@ def _rival_systems(systems: list[System]) -> Iterator[Problem]:
         for symbol, writer in system.rules.writers.items():
             for rival in earlier.setdefault(symbol, []):
                 types = {rival.scope.cell_type, writer.scope.cell_type}
-                if symbol.granularity is Granularity.GLOBAL or None in types or len(types) == 1:
+                meet = symbol.granularity is Granularity.GLOBAL or None in types or len(types) == 1
+                if meet and not rival.tag == writer.tag == "DiffEqn":
                     yield writer.warning(
-                        f"another System assigns '{symbol.name}' too, on line {rival.place.line}. Their effects do "
-                        "not add up: where their steps end together, one overwrites the other",
+                        f"another System assigns '{symbol.name}' too, on line {rival.place.line}. Only DiffEqns add "
+                        "up: where the steps end together, a Rule overwrites the other, or is overwritten",
                         "join them in one expression; a term for one cell type can use a Property with a default of 0",
                     )
                     break

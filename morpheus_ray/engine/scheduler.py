@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,10 @@ class Scheduler:
         self.tolerance = 1e-3 * min(span or 1.0, *(each.step for each in [*made, *outputs]), UNSET)
 
         self.program = Program()
-        ahead = {system: self._emit(system, system.emit_ahead) for system in _running_ahead(flowing)}
+        ahead = {
+            system: self._emit(system, partial(system.emit_ahead, written))
+            for system, written in _running_ahead(flowing).items()
+        }
         main = [self._emit(process, process.emit) for process in self.processes]
         self.program.compile()
         addresses = (
@@ -177,13 +180,13 @@ class Scheduler:
         return status != kernels.STOPPED
 
 
-def _running_ahead(flowing: list[Process]) -> list[System]:
-    """The systems whose inputs an earlier process would change before their turn."""
+def _running_ahead(flowing: list[Process]) -> dict[System, set[object]]:
+    """The systems whose inputs an earlier process would change before their turn, and what earlier systems write."""
     changed: set[object] = set()
-    ahead = []
-    for process in flowing:
+    ahead = {}
+    for n, process in enumerate(flowing):
         if isinstance(process, System) and process.rules.writers and process.sees & changed:
-            ahead.append(process)
+            ahead[process] = {topic for each in flowing[:n] if isinstance(each, System) for topic in each.writes}
         changed |= getattr(process, "changes", process.writes)
     return ahead
 

@@ -1,5 +1,7 @@
 """What runs as in Morpheus but does less than it says is named with its line."""
 
+import math
+
 import pytest
 
 from tests.engine.support import assign, cell, declare, population, report, run, system, tag, when
@@ -12,9 +14,16 @@ def warnings(*in_global, **parts):
     return "\n".join(map(str, run(*in_global, **parts).world.warnings))
 
 
-def test_two_systems_on_one_symbol_are_named():
-    assert "one overwrites the other" in warnings(X, system(x=1), system(x=10))
-    assert "assigns 'u' too" in warnings(U, system(u="-u"), types={"a": [system(u=1)], "b": []}, **TWO_CELLS)
+def test_the_rates_of_two_systems_on_one_symbol_add_up():
+    assert run(X, system(x=1), system(x=10), system(x=100))["x"] == pytest.approx(112)
+    apart = run(U, system(u="-u"), types={"a": [system(u=3)], "b": []}, **TWO_CELLS)
+    assert apart["u"].ravel() == pytest.approx([math.exp(-1), 3 - 2 * math.exp(-1), math.exp(-1)], rel=0.05)
+    assert not apart.world.warnings
+
+
+def test_a_rule_beside_another_system_on_its_symbol_is_named():
+    rule = tag("System", assign("Rule", "x", 2), solver="euler", time_step=1)
+    assert "assigns 'x' too" in warnings(X, system(x=1), rule)
 
 
 def test_systems_on_the_sites_of_different_types_are_no_rivals():

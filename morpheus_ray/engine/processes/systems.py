@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 import numpy as np
 
 from morpheus_ray.engine.expressions.focus import Focus
@@ -37,6 +39,7 @@ class System(Process):
         self.rates = {s: world.memory(element, s.name, s.granularity) for s in world.model.symbols if self._is_rate(s)}
         self.is_by_site = self.rules.granularity is Granularity.SITE and not element.scope.cell_type
         self._buffers: dict[Symbol, list[F64]] = {}
+        self._shared: dict[Symbol, Element] = {}
 
     def _resolve_delays(self) -> None:
         for topic in self.reads:
@@ -88,8 +91,12 @@ class System(Process):
                     at_end = item.but(time=item.now + item.load(self.world.clock.times, DURATION))
                     writer.write(at_end, self._buffered(item) if self._buffers else self._step(item))
 
-    def emit_ahead(self, whole: Focus) -> None:
-        """Computes the step into buffers, for when another process changes what it reads before its turn."""
+    def emit_ahead(self, written: Set[object], whole: Focus) -> None:
+        """Computes the step into buffers, for when another process changes what it reads before its turn.
+
+        For a DiffEqn whose variable an earlier system has `written`, it keeps the increment, so that both add up.
+        """
+        self._shared = {s: each for s, each in self.rules.writers.items() if each.tag == "DiffEqn" and s in written}
         granularity = self.rules.granularity
         length = self.world.length_of(granularity)
         self._buffers = {s: [np.zeros(length) for _ in range(3 if s.is_vector else 1)] for s in self.rules.writers}
@@ -97,7 +104,8 @@ class System(Process):
         with self.rules.each(whole) as item:
             for symbol, values in self._step(item).items():
                 for buffer, value in zip(self._buffers[symbol], values, strict=True):
-                    item.store(buffer, item.index(granularity), value)
+                    before = item.scalar(self._shared[symbol], "symbol-ref") if symbol in self._shared else None
+                    item.store(buffer, item.index(granularity), value if before is None else value - before)
             if self._is_confined_to_cells:
                 item.store(self._is_buffered, item.site, 1)
 
@@ -107,7 +115,8 @@ class System(Process):
 
     def _buffered(self, item: Focus) -> Results:
         index = item.index(self.rules.granularity)
-        return {symbol: [item.load(buffer, index) for buffer in buffers] for symbol, buffers in self._buffers.items()}
+        results = {symbol: [item.load(buffer, index) for buffer in each] for symbol, each in self._buffers.items()}
+        return results | {s: [item.scalar(each, "symbol-ref") + results[s][0]] for s, each in self._shared.items()}
 
     def _step(self, item: Focus) -> Results:
         """The rates are integrated first. The rules then see the new values, and the last stage's intermediates."""
