@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import posixpath
 import re
@@ -98,9 +99,11 @@ class Sources:
         names = {PAPER: ["paper.txt"], DESCRIPTION: [DESCRIPTION_FILE]}.get(source)
         for name in names or (of_a_pdf if ending.lower() == ".pdf" else [source]):
             try:
-                with self._run.file(name).open(encoding="utf-8-sig", errors="replace") as file:
-                    before, *pages = _PAGE_MARK.split(file.read(MAX_SOURCE_BYTES))
+                with self._run.file(name).open("rb") as file:
+                    content = file.read(MAX_SOURCE_BYTES)
             except ToolError:
                 continue
+            text = content.decode(json.detect_encoding(content), errors="replace")
+            before, *pages = _PAGE_MARK.split("\n".join(text.splitlines()))
             return [_Passage(text) for text in pages or [before]]
         return []

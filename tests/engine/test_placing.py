@@ -96,6 +96,9 @@ def test_a_cell_across_a_periodic_edge_is_one_piece():
         b"a,1,2\nb,3.2,4\n",
         b"\xef\xbb\xbfname,x,y\r\na,1,2\r\n\r\n,,\r\nb,3.2,4,\r\n",
         b'"a, the first", 1, 2, 0\n"b","3.2","4"',
+        b"name;x;y\r\na;1;2\r\nb;3,2;4;\r\n",
+        "name\tx\ty\r\na\t1\t2\r\nb\t3.2\t4\r\n".encode("utf-16"),
+        b"a,\t1,\t2\nb,\t3.2,\t4\n",
     ],
 )
 def test_a_table_seeds_cells(tmp_path, content):
@@ -106,7 +109,7 @@ def test_a_table_seeds_cells(tmp_path, content):
     ]
 
 
-@pytest.mark.parametrize("row", ["b;3;4", "b,3", "b,3,nan", "b,three,4"])
+@pytest.mark.parametrize("row", ["b;3;4", "b,3", "b,3,nan", "b,three,4", 'b,"3,2",4'])
 def test_a_bad_row_is_named(tmp_path, row):
     (tmp_path / "cells.csv").write_text(f"a,1,2\n{row}\n")
     cells = population("a", tag("CSVReader", filename="cells.csv"))

@@ -47,6 +47,7 @@ def export(bench, xml):
         ("0.15", "page 3", ("paper", "3", "no: there is no such page")),
         ("0.15", "description", ("description", "", "no: the run has no text of this source")),
         ("7", "supplements/S1.csv", ("supplements/S1.csv", "", "value")),
+        ("7", "supplements/S2.txt", ("supplements/S2.txt", "", "value")),
         ("7", "supplements/../../x", ("supplements/../../x", "", "no: the run has no text of this source")),
         ("0.15", "Guessed, unlike page 2", ("guessed", "", "")),
         ("0.15", "twice what page 2 has", ("not accounted for", "", "")),
@@ -56,6 +57,7 @@ def export(bench, xml):
 def test_a_claim_is_checked_against_its_page(bench, value, comment, expected):
     (bench.folder / "supplements").mkdir()
     (bench.folder / "supplements/S1.csv").write_text("name;value\r\nk;7\r\n", encoding="utf-8-sig")
+    (bench.folder / "supplements/S2.txt").write_text("name\tvalue\r\nk\t7\r\n", encoding="utf-16")
     (bench.folder.parent / "x").write_text("7")
     export(bench, f'<Constant symbol="k" value="{value}"/> <!-- {comment} -->')
     row = table(bench)["Constant[k]"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import math
 
 import numpy as np
@@ -14,6 +15,7 @@ from morpheus_ray.engine.setup import side_files
 from morpheus_ray.engine.setup.initial_values import picture_window
 from morpheus_ray.engine.setup.placing import are_free, box, create_cells, give_ids, put, seed_cells
 from morpheus_ray.engine.world import World
+from morpheus_ray.morpheusml.diagnostics import quoted
 from morpheus_ray.morpheusml.model import Element
 
 HEX_TILE_PERIOD = 91  # a tile is a site and its 90 nearest neighbours
@@ -67,21 +69,26 @@ def from_picture(world: World, element: Element) -> Indices:
 def from_table(world: World, element: Element) -> Indices:
     path = side_files.find(world.model, element, "filename")
     try:
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        table = [(n, row) for n, row in enumerate(csv.reader(lines), 1) if "".join(row).strip()]
+        content = path.read_bytes()
+        lines = content.decode(json.detect_encoding(content), errors="replace").splitlines()
+        first = next(filter(str.strip, lines), "")
+        delimiter = next((mark for mark in "\t;" if first.count(mark) >= 2 and f",{mark}" not in first), ",")
+        table = [(n, row) for n, row in enumerate(csv.reader(lines, delimiter=delimiter), 1) if "".join(row).strip()]
     except (OSError, csv.Error) as error:
         raise element.error(f"cannot read {path}: {error}") from None
     points = []
     for line, (name, *fields) in table:
         try:
-            numbers = [float(field) for field in ",".join(fields).rstrip(", ").split(",")]
+            while fields and not fields[-1].strip():
+                fields.pop()
+            numbers = [float(field.replace(",", ".") if delimiter == ";" else field) for field in fields]
         except ValueError:
             if line == table[0][0] and len(fields) >= 2 and not any(map(str.isdigit, "".join(fields))):
                 _check_header(element, f"{path}:{line}", [name, *fields])
                 continue
             numbers = []
         if len(numbers) not in (2, 3) or not all(abs(number) < 1e9 for number in numbers):
-            raise element.error(f"{path}:{line}: expected name,x,y or name,x,y,z, with commas and decimal points")
+            raise element.error(f"{path}:{line}: expected name,x,y or name,x,y,z, not {quoted(lines[line - 1])}")
         points.append([*numbers, 0.0][:3])
     if not points:
         raise element.error(f"{path} lists no cells")
