@@ -105,7 +105,7 @@ def read_document(source: str | bytes, diagnostics: Diagnostics) -> Node:
     root = _parse(_with_morpheus_leniency(content), "utf-8" if isinstance(source, str) else None, diagnostics)
     if root.getroottree().docinfo.doctype:
         raise diagnostics.fatal(
-            1,
+            content.partition(b"<!DOCTYPE")[0].count(b"\n") + 1 if b"<!DOCTYPE" in content else 1,
             "a model may not have a DOCTYPE or declare entities",
             "remove the DOCTYPE; use Constants for shared values",
         )

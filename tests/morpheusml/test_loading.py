@@ -52,7 +52,7 @@ def test_text_is_already_decoded(start):
         (xml(version=6), "version '6' is not one of 1 to 5"),
         (xml("\n<System>"), "6: error: this is not well-formed XML"),
         (xml("<Function><Expression>a < b</Expression></Function>"), "write < as &lt;"),
-        ('<!DOCTYPE m [<!ENTITY e "1">]>' + xml(function("f", "1")), "DOCTYPE"),
+        ('\n<!DOCTYPE m [<!ENTITY e "1">]>' + xml(function("f", "1")), "2: error: a model may not have a DOCTYPE"),
         (xml("<a>" * 100 + "</a>" * 100), "nested more than 32 deep"),
         (gzip.compress(GREEK.encode())[:50], "gzip file is damaged"),
     ],

@@ -135,7 +135,7 @@ REPORTERS = (
     element(
         "Mapper",
         "Carries a value to another resolution: a field to each cell, or cells or sites to one number. "
-        "In a CellType it covers that type's cells only.",
+        "In a CellType it covers that type's cells only. It runs when its input changes, and ignores `time-step`.",
         TIME_STEP,
         one(element("Input", "What is mapped.", scalar("value"))),
         many(_OUTPUT),
