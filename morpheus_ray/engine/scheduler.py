@@ -183,7 +183,7 @@ class Scheduler:
 def _running_ahead(flowing: list[Process]) -> dict[System, set[object]]:
     """The systems whose inputs an earlier process would change before their turn, and what earlier systems write."""
     changed: set[object] = set()
-    ahead = {}
+    ahead: dict[System, set[object]] = {}
     for n, process in enumerate(flowing):
         if isinstance(process, System) and process.rules.writers and process.sees & changed:
             ahead[process] = {topic for each in flowing[:n] if isinstance(each, System) for topic in each.writes}
