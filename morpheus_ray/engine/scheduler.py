@@ -60,6 +60,8 @@ def make_processes(world: World) -> list[Process]:
 
 
 class Scheduler:
+    """Making one finds all that the engine refuses or warns of in the processes. It can run after `compile`."""
+
     def __init__(self, world: World, outputs: Sequence[Timed]) -> None:
         self.world = world
         self._bits = {output: 2 << n % 62 for n, output in enumerate(outputs)}
@@ -79,19 +81,19 @@ class Scheduler:
         self.tolerance = 1e-3 * min(span or 1.0, *(each.step for each in [*made, *outputs]), UNSET)
 
         self.program = Program()
-        ahead = {
+        self._ahead: dict[Process, Code] = {
             system: self._emit(system, partial(system.emit_ahead, written))
             for system, written in _running_ahead(flowing).items()
         }
-        main = [self._emit(process, process.emit) for process in self.processes]
+        self._main = [self._emit(process, process.emit) for process in self.processes]
+        self._order, self._flowing = [*order, *stops], len(flowing)
+
+    def compile(self) -> None:
         self.program.compile()
-        addresses = (
-            [ahead[each].address if each in ahead else 0 for each in self.processes],
-            [code.address for code in main],
-        )
-        self.schedule = self._lay_out([*order, *stops], len(flowing), *addresses)
-        self._pause = Bound(kernels.pause, world.clock, self.schedule)
-        self._advance = Bound(kernels.advance, world.clock, self.schedule)
+        prepare = [self._ahead[each].address if each in self._ahead else 0 for each in self.processes]
+        self.schedule = self._lay_out(self._order, self._flowing, prepare, [code.address for code in self._main])
+        self._pause = Bound(kernels.pause, self.world.clock, self.schedule)
+        self._advance = Bound(kernels.advance, self.world.clock, self.schedule)
 
     def _emit(self, process: Process, emit: Callable[[Focus], None]) -> Code:
         code = body = self.program.function(1)

@@ -79,6 +79,7 @@ class Simulation:
         populate(world)
         self.outputs = [OutputTimes(world, element) for element in model.root.child("Analysis").children]
         self.scheduler = Scheduler(world, self.outputs)
+        self.scheduler.compile()
         for output in self.outputs:
             output.check_volume()
             self._warn_of_cut_steps(output)

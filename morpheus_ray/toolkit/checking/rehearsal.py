@@ -8,14 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from morpheus_ray.engine import timing
-from morpheus_ray.engine.expressions.focus import Focus
 from morpheus_ray.engine.inspection import Inspection
 from morpheus_ray.engine.native.cache import cache_file
-from morpheus_ray.engine.native.ir import Program
 from morpheus_ray.engine.output import open_output
-from morpheus_ray.engine.processes.equations import StopCondition
-from morpheus_ray.engine.scheduler import make_processes
+from morpheus_ray.engine.scheduler import Scheduler
 from morpheus_ray.engine.setup import side_files
 from morpheus_ray.engine.setup.populations import populate
 from morpheus_ray.engine.simulation import OutputTimes
@@ -145,15 +141,7 @@ def _start(world: World) -> list[Problem]:
     root = world.model.root
     populate(world)
     outputs = [OutputTimes(world, element) for element in root.child("Analysis").children]
-    processes = make_processes(world)
-    timing.settle_steps([*processes, *outputs])
-    processes += (StopCondition(world, each) for each in root.find_all("Time/StopCondition"))
-    for process in processes:
-        process.allocate()
-    program = Program()
-    for process in processes:
-        code = program.function(1)
-        process.emit(Focus(world, code, (code.parameters[0],)))
+    processes = Scheduler(world, outputs).processes
     span = world.stop_time - world.start_time
     view = Inspection(world, processes, {each.element: min(each.step, span) for each in outputs})
     with TemporaryDirectory() as folder, ExitStack() as closing:

@@ -158,3 +158,13 @@ def test_a_weak_volume_constraint_is_told_and_its_fix_works(is_seeded, weak, eno
     for strength in (enough, re.search(r'strength="(.+)"', finding.fix)[1]):
         assert check_text(with_strength(strength)).findings == ()
         assert final_volumes(with_strength(strength)).min() > 25
+
+
+def test_what_the_scheduler_warns_of_or_refuses_is_found_without_a_run():
+    def with_system(step):
+        rule = '<Rule symbol-ref="n"><Expression>n + 1</Expression></Rule>'
+        parts = f'<Variable symbol="n" value="1"/><System solver="euler" time-step="{step}">{rule}</System>'
+        return check_text(model(edits={"<Global>": f"<Global>{parts}"}))
+
+    assert any("computed once" in each.cause for each in with_system("n").warnings)
+    assert any("would take over" in each.cause for each in with_system("1e-15").errors)
