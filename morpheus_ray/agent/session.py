@@ -88,11 +88,6 @@ class Session:
         await log.append(SessionStarted(model=settings.label, instructions=instructions, tools=tuple(session._tools)))
         return session
 
-    @property
-    def has_open_turn(self) -> bool:
-        """A crash, a cancellation or a `ProviderError` left a turn for `finish_turn`."""
-        return self._history.turn is not None
-
     async def run_turn(
         self, prompt: str, *, answer_type: type[Answer] | None = None, images: Sequence[Picture] = ()
     ) -> Turn[Answer]:

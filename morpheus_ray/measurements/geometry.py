@@ -142,11 +142,6 @@ def elongations(labels: Integers, lattice: Lattice) -> Floats:
     return np.where(sizes > 0, np.sqrt(variances[:, -1] / variances[:, 0]), np.nan)
 
 
-def as_positions(points: Floats, lattice: Lattice) -> Floats:
-    """The inverse of `to_cartesian`, without rounding."""
-    return points @ np.linalg.inv(lattice.to_cartesian(np.eye(3)))
-
-
 def folded(points: Floats, lattice: Lattice) -> Floats:
     """Cartesian points, brought back across periodic boundaries to where pictures show them."""
     points = points.copy()

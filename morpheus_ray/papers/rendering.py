@@ -23,11 +23,9 @@ class RenderedPage(BaseModel, frozen=True):
     """Relative to the folder that was rendered into."""
 
 
-class RenderedPages(BaseModel, frozen=True):
-    """The content of paper_page_manifest.json, and the result of the tool render_pdf_pages."""
+class PageListing(BaseModel):
+    """What the manifest and the tool render_pdf_pages both say."""
 
-    version: int = 1
-    ok: bool = True
     total_pages: int
     requested_pages: list[int] | None
     selected_pages: list[int]
@@ -35,6 +33,13 @@ class RenderedPages(BaseModel, frozen=True):
     dpi: int
     warnings: list[str]
     manifest_path: str = MANIFEST_NAME
+
+
+class RenderedPages(PageListing):
+    """The content of paper_page_manifest.json."""
+
+    version: int = 1
+    ok: bool = True
 
 
 def render_pages(

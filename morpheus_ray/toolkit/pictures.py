@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from morpheus_ray.papers import PaperError, RenderedPage, render_pages
-from morpheus_ray.papers.rendering import MANIFEST_NAME
+from morpheus_ray.papers import PaperError, render_pages
+from morpheus_ray.papers.rendering import MANIFEST_NAME, PageListing
 from morpheus_ray.toolkit.attempts import Attempt
 from morpheus_ray.toolkit.folder import RunFolder
 from morpheus_ray.toolkit.outputs import CONTACT_SHEET, OutputFile
@@ -25,14 +25,8 @@ TILE, CAPTION, COLUMNS = 320, 20, 3
 UNREADABLE = (OSError, SyntaxError, Image.DecompressionBombError)
 
 
-class PaperPages(ToolResult):
-    total_pages: int
-    requested_pages: list[int] | None
-    selected_pages: list[int]
-    pages: list[RenderedPage]
-    dpi: int
-    warnings: list[str]
-    manifest_path: str
+class PaperPages(PageListing, ToolResult):
+    pass
 
 
 class SampledImages(ToolResult):
