@@ -8,7 +8,7 @@ Address = Annotated[
     str | None,
     typer.Option(
         "--address",
-        help="Join this Ray cluster, from one of its nodes: its head's HOST:PORT, or auto. Default: a private Ray.",
+        help="Join this Ray cluster, from one of its nodes: its head's HOST:PORT, or auto. Default: this machine.",
         metavar="HOST:PORT",
         show_default=False,
     ),

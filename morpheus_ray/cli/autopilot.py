@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.chat import BaseUrl, Local, Model, Neo
+from morpheus_ray.cli.chat import BaseUrl, Local, Model, Neo, Prices
 from morpheus_ray.cli.exits import FAILED, refusing
 
 
@@ -19,6 +19,10 @@ def autopilot(
     max_cycles: Annotated[int | None, typer.Option(help="Turns of the agent, in all. Default: 12.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="Weighted tokens, in all. Default: 1000000.")] = None,
     hours: Annotated[float | None, typer.Option(help="Hours of work, in all. Default: 8.")] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="Stop, resumably, at this cost of the job.")
+    ] = None,
+    prices: Prices = None,
     closed_lid: Annotated[
         bool, typer.Option("--closed-lid", help="Start only if the system confirms that the lid can be closed.")
     ] = False,
@@ -33,7 +37,9 @@ def autopilot(
     from morpheus_ray.harness.errors import HarnessError
 
     limits = {"max_steps": max_steps, "max_cycles": max_cycles, "max_tokens": max_tokens, "hours": hours}
+    limits["max_cost"] = max_cost
+    order = Order(words, until, limits, closed_lid, no_keep_awake, model, base_url, local, neo, prices or [])
     with refusing(HarnessError, OSError):
-        succeeded = carry_out(Order(words, until, limits, closed_lid, no_keep_awake, model, base_url, local, neo))
+        succeeded = carry_out(order)
     if not succeeded:
         raise typer.Exit(FAILED)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import typer
@@ -33,6 +33,7 @@ class Order:
     base_url: str | None
     local: bool
     neo: bool
+    prices: list[str]
 
     def options(self) -> Options:
         return Options.resolve(model=self.model, base_url=self.base_url, local=self.local, neo=self.neo)
@@ -74,12 +75,13 @@ def _start(order: Order) -> bool:
     control.refuse_typo(text, ACTIONS)
     goal, limits = Goal.of(text=text, until=order.until, keep_awake=order.keep_awake()), Limits.of(**order.limits)
     _load_environment(Path.cwd())
-    return _launch(control.new_job(goal, limits, order.options(), Path.cwd()))
+    return _launch(control.new_job(goal, limits, order.options().priced(order.prices), Path.cwd()))
 
 
 def _resume(job: Job, order: Order) -> bool:
-    _load_environment(job.read().cwd)
-    options = order.options() if order.model or order.base_url or order.local or order.neo else None
+    _load_environment((record := job.read()).cwd)
+    options = order.options() if order.model or order.base_url or order.local or order.neo else record.options
+    options = replace(options, prices=record.options.prices).priced(order.prices)
     with job.locked():
         control.prepare_resume(job, {**order.limits, "until": order.until, "keep_awake": order.keep_awake()}, options)
     return _launch(job)

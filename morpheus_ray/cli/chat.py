@@ -13,6 +13,9 @@ BaseUrl = Annotated[
 MaxSteps = Annotated[
     int | None, typer.Option("--max-steps", "-s", help="Model calls in a turn. Default: 25, growing to 50.")
 ]
+Prices = Annotated[
+    list[str] | None, typer.Option("--price", metavar="MODEL=IN/CACHED/OUT", help="USD per million tokens. Repeatable.")
+]
 Local = Annotated[bool, typer.Option("--local", "--ollama", help="Use Ollama on this machine.")]
 Neo = Annotated[bool, typer.Option("--neo", help="Use the router on this machine.")]
 
@@ -23,6 +26,7 @@ def chat(
     base_url: BaseUrl = None,
     max_steps: MaxSteps = None,
     max_cost: Annotated[float | None, typer.Option(metavar="USD", help="Ask no model once this much is spent.")] = None,
+    prices: Prices = None,
     local: Local = False,
     neo: Neo = False,
     verbose: Annotated[
@@ -41,7 +45,7 @@ def chat(
     task = " ".join(words or ()).strip().encode(errors="replace").decode()
     try:
         warnings = load_environment(Path.cwd())
-        options = Options.resolve(model, base_url, max_steps, local, neo, max_cost)
+        options = Options.resolve(model, base_url, max_steps, local, neo, max_cost, prices or ())
         if as_json:
             from morpheus_ray.cli.chat_once import run_once
 

@@ -43,7 +43,7 @@ def run(
     benchmark_modes: Annotated[Texts, option(JOBS, f"{MODES}. Repeatable.", "--benchmark-mode")] = None,
     all_benchmark_modes: Annotated[bool, option(JOBS, "All five modes.", "--all-benchmark-modes")] = False,
     benchmark_repetitions: Annotated[Number, option(JOBS, "Of each job. Default: 1.", "--repetitions")] = None,
-    max_concurrent_jobs: Annotated[Number, option(JOBS, "Default: one per CPU.")] = None,
+    max_concurrent_jobs: Annotated[Number, option(JOBS, "Default: it follows the load.")] = None,
     address: Address = None,
     protocol: Annotated[Text, option(JOBS, "cycles (default) or time-limit.")] = None,
     max_turns_per_paper: Annotated[Number, option(JOBS, "Cycles per job. Default: 5.", "--max-turns")] = None,

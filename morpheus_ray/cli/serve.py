@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.chat import BaseUrl, Local, MaxSteps, Model, Neo
+from morpheus_ray.cli.chat import BaseUrl, Local, MaxSteps, Model, Neo, Prices
 from morpheus_ray.cli.exits import print_warning, refusing
 
 
@@ -15,11 +15,18 @@ def serve(
     model: Model = None,
     base_url: BaseUrl = None,
     max_steps: MaxSteps = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="Ask no model once this much is spent, across restarts.")
+    ] = None,
+    reset_cost: Annotated[bool, typer.Option("--reset-cost", help="Count --max-cost from 0 again.")] = False,
+    prices: Prices = None,
     local: Local = False,
     neo: Neo = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Print every event on stderr.")] = False,
 ) -> None:
     """Run the agent without a screen, for WebSocket clients."""
+    if reset_cost and max_cost is None:
+        raise typer.BadParameter("--reset-cost needs --max-cost")
     import logging
     from pathlib import Path
 
@@ -41,8 +48,8 @@ def serve(
     with refusing(HarnessError, ClusterError, OSError):
         for warning in load_environment(Path.cwd()):
             print_warning(warning)
-        options = Options.resolve(model, base_url, max_steps, local, neo)
+        options = Options.resolve(model, base_url, max_steps, local, neo, max_cost, prices or ())
         if not options.model:
             print_warning("No model is chosen, so each session must name one. --model sets a default.")
-        code = run_daemon(options, host, port, rotate_token, announce)
+        code = run_daemon(options, host, port, rotate_token, reset_cost, announce)
     raise typer.Exit(code)

@@ -23,6 +23,7 @@ from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.protocol import ListItem
 from morpheus_ray.harness.sessions import SessionFiles
 from morpheus_ray.harness.tools import printable
+from morpheus_ray.providers import Limiter
 
 SESSIONS_PER_HOST, OPEN_SESSIONS = 100, 1000
 IDLE_S = 60.0
@@ -62,10 +63,11 @@ class _Seat:
 
 
 class Directory:
-    def __init__(self, options: Options, environment: dict[str, str], cwd: Path) -> None:
+    def __init__(self, options: Options, limiter: Limiter | None, environment: dict[str, str], cwd: Path) -> None:
         self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Set when no actor is left and none can be started."""
         self._options, self._environment, self._cwd = options, environment, cwd
+        self._limiter = limiter
         self._homes: list[Home] = []
         self._seats: dict[str, _Seat] = {}
         self._numbers = itertools.count(1)
@@ -151,7 +153,7 @@ class Directory:
         return key not in self._seats and len(self._seats) >= OPEN_SESSIONS and not isinstance(request, r.Delete)
 
     def _new_home(self) -> Home:
-        name, make = f"chat-host-{next(self._numbers)}", partial(Host, self._options)
+        name, make = f"chat-host-{next(self._numbers)}", partial(Host, self._options, self._limiter)
         self._homes.append(Residence(name, make, self._environment, self._cwd, self._on_news, self._on_loss))
         return self._homes[-1]
 

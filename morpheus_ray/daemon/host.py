@@ -19,6 +19,7 @@ from morpheus_ray.harness.errors import HarnessError, SessionBusy
 from morpheus_ray.harness.options import ENVIRONMENT, Options
 from morpheus_ray.harness.protocol import ListItem, Snapshot
 from morpheus_ray.harness.sessions import delete_session
+from morpheus_ray.providers import Limiter
 from morpheus_ray.providers.access import forget_clients
 
 STOPPING = "The daemon is stopping."
@@ -64,9 +65,9 @@ class Answer:
 
 
 class Host:
-    def __init__(self, options: Options, tell: Callable[[Published | Keys], None]) -> None:
+    def __init__(self, options: Options, limiter: Limiter | None, tell: Callable[[Published | Keys], None]) -> None:
         self._options, self._tell = options, tell
-        self._shared = Shared(options.home)
+        self._shared = Shared(options.home, limiter)
         self._chats: dict[str, Conversation] = {}
         self._doors: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._keys = _keys()

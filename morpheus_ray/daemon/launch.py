@@ -19,6 +19,7 @@ from morpheus_ray.actors.local_ray import connect
 from morpheus_ray.actors.residences import RAY_VARIABLES, end_of_ray
 from morpheus_ray.actors.signals import handling_stop, termination_as_interrupt
 from morpheus_ray.daemon.access import load_token
+from morpheus_ray.daemon.account import Account, open_account
 from morpheus_ray.daemon.directory import Directory
 from morpheus_ray.daemon.gateway import Gateway
 from morpheus_ray.daemon.methods import Methods
@@ -36,24 +37,30 @@ class Listening:
 
 
 def run_daemon(
-    options: Options, host: str, port: int, rotate_token: bool, on_ready: Callable[[Listening], None]
+    options: Options, host: str, port: int, rotate_token: bool, reset_cost: bool, on_ready: Callable[[Listening], None]
 ) -> int:
     """Returns the exit code. A port that is taken shows before Ray starts, and before the token changes."""
     cwd, environment = Path.cwd(), dict(os.environ)
     interrupts = KeyboardInterrupt, SystemExit  # the latter for SIGTERM while Ray starts
     with contextlib.suppress(*interrupts), termination_as_interrupt(), contextlib.ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
+        account = (
+            stack.enter_context(open_account(options.home, options.max_cost, reset_cost)) if options.max_cost else None
+        )
         listening = _describe(listener, load_token(options.home, rotate_token))
         os.environ.update(RAY_VARIABLES)
         # Ray's actors import from the folder in which it starts, and the agent writes to the project's.
         with contextlib.chdir(Path(sys.executable).parent):
             stack.enter_context(connect(with_dashboard=False))
-        return asyncio.run(_serve(options, environment, cwd, listener, listening.token, lambda: on_ready(listening)))
+        return asyncio.run(
+            _serve(options, account, environment, cwd, listener, listening.token, lambda: on_ready(listening))
+        )
     return 0
 
 
 async def _serve(
     options: Options,
+    account: Account | None,
     environment: dict[str, str],
     cwd: Path,
     listener: socket.socket,
@@ -61,15 +68,19 @@ async def _serve(
     on_ready: Callable[[], None],
 ) -> int:
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[None]()
-    directory = Directory(options, environment, cwd)
+    directory = Directory(options, account and account.start_limiter(), environment, cwd)
     gateway = Gateway(token, Methods(options, cwd, directory).perform, directory.unsubscribe)
 
     failures = [directory.failure, asyncio.create_task(end_of_ray())]
+    if account:
+        failures.append(asyncio.create_task(account.keep_saving()))
 
     async def close() -> None:
         with contextlib.suppress(TimeoutError):  # The sessions are on disk in any case.
             await asyncio.wait_for(directory.close(), FAILING_S if any(each.done() for each in failures) else None)
         await gateway.close()
+        if account:
+            await account.close()
 
     async def is_signalled_before(*others: asyncio.Future[Any]) -> bool:
         signalled = asyncio.create_task(signals.get())

@@ -33,6 +33,8 @@ class TurnResult:
     error: str | None = None
     steps: int = 0
     weighted_tokens: float = 0.0
+    is_over_cost: bool = False
+    """The error is that `--max-cost` is reached."""
 
 
 def weighted(tokens: Tokens) -> float:
@@ -82,12 +84,17 @@ class Ledger:
     def __init__(self, log: EventLog) -> None:
         self.weighted = 0.0
         self.by_model: dict[str, Tokens] = {}
-        self.cost_usd: float | None = 0.0
+        self.known_cost_usd = 0.0
+        self._is_all_priced = True
         self._model = ""
         self._peak = 0
         for record in log.records:
             self._fold(record)
         log.subscribe(self._fold)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.known_cost_usd if self._is_all_priced else None
 
     def usage(self, context_limit: int | None) -> Usage:
         total = sum(self.by_model.values(), Tokens())
@@ -108,13 +115,14 @@ class Ledger:
                 self._peak = max(self._peak, tokens.input)
                 self._add(Spent.of(self._model, reply))
             case ModelReplied(duration_s=duration_s) if duration_s:  # A real request, whose use was not reported.
-                self.cost_usd = None
+                self._is_all_priced = False
             case Noted(topic=topic, data=data) if topic == SPENT:
                 self._add(Spent.model_validate(data))
 
     def _add(self, spent: Spent) -> None:
         self.weighted += spent.weighted
-        self.cost_usd = None if self.cost_usd is None or spent.cost_usd is None else self.cost_usd + spent.cost_usd
+        self.known_cost_usd += spent.cost_usd or 0.0
+        self._is_all_priced &= spent.cost_usd is not None
         self.by_model[spent.model] = self.by_model.get(spent.model, Tokens()) + spent.tokens
 
 

@@ -25,10 +25,12 @@ from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.saved import SavedSession
 from morpheus_ray.harness.sessions import SessionFiles, delete_session
 from morpheus_ray.harness.shared import Shared
+from morpheus_ray.harness.spending import Spending
 from morpheus_ray.harness.state import TITLE_SOURCE, SessionState
 from morpheus_ray.harness.tools import GuardedTool, Toolbox, printable
 from morpheus_ray.harness.turn import MainTurn
-from morpheus_ray.providers import ProviderError, connect
+from morpheus_ray.providers import Paused, ProviderError, connect
+from morpheus_ray.providers.local_limiter import shared_limiter
 
 if TYPE_CHECKING:
     from morpheus_ray.harness.modelling import Modelling
@@ -55,6 +57,7 @@ class Conversation:
         self.state = state
         self.id, self.cwd = state.files.id, Path(state.journal.snapshot.cwd)
         self.shared, self._owns_shared = shared or Shared(options.home), shared is None
+        self.spending = Spending(self.shared.limiter or shared_limiter(options.max_cost))
         self.box = Toolbox(self.cwd, options.home, self.id)
         self.actions = Actions(state)
         self.modelling: Modelling | None = None
@@ -306,7 +309,7 @@ class Conversation:
             self._in_background(self._retitle(model, job.prompt))
 
     async def _retitle(self, model: str, prompt: str) -> None:
-        await titles.write_title(self.state, self.options, model, prompt)
+        await titles.write_title(self.state, self.options, self.spending, model, prompt)
         await self.save()
 
 
@@ -317,7 +320,8 @@ def _result_of(job: Job, task: asyncio.Task[None]) -> TurnResult:
     if task.cancelled():
         return replace(result, stop_reason="aborted")
     if isinstance(error := task.exception(), ProviderError | HarnessError | OSError):
-        result = replace(result, stop_reason="error", error=str(error))
+        is_over_cost = isinstance(error, Paused) and error.reason == "max_cost"
+        result = replace(result, stop_reason="error", error=str(error), is_over_cost=is_over_cost)
     elif error:
         logging.getLogger(__name__).debug("A turn failed", exc_info=error)
         result = replace(result, stop_reason="error", error=f"A fault in morpheus-ray: {error!r}")

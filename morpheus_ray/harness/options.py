@@ -7,18 +7,17 @@ import math
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
 from morpheus_ray import given_flags
-from morpheus_ray.events import Tokens
 from morpheus_ray.harness.config import read_config
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.files import read_text, state_folder
 from morpheus_ray.harness.keys import KEYS, LOADED, PROJECT_KEY, PROJECT_URL, note_loaded
-from morpheus_ray.providers import CREDENTIAL_VARIABLES, Limiter, ModelSettings, ProviderError, cost_of
-from morpheus_ray.providers.local_limiter import shared_limiter
+from morpheus_ray.providers import CREDENTIAL_VARIABLES, ModelSettings, Price, ProviderError, require_price
 from morpheus_ray.providers.settings import SECRET_VARIABLES, Provider, check_url
 
 NEO_URL, NEO_MODEL = "http://127.0.0.1:8787/v1", "flash"
@@ -106,7 +105,9 @@ class Options:
     url_provider: str | None = None
     """The provider whose provider:name models go to `base_url` too."""
     max_cost: float | None = None
-    """In US dollars, for all that this process asks."""
+    """In US dollars, for all that this command asks."""
+    prices: tuple[tuple[str, Price], ...] = ()
+    """The user's own, each after its model's label."""
 
     @classmethod
     def resolve(
@@ -117,6 +118,7 @@ class Options:
         local: bool = False,
         neo: bool = False,
         max_cost: float | None = None,
+        prices: Iterable[str] = (),
     ) -> Options:
         if max_steps is not None and max_steps < 1:
             raise HarnessError(f"--max-steps must be at least 1, not {max_steps}.")
@@ -164,7 +166,7 @@ class Options:
             key_variables=keys,
             url_provider=provider,
             max_cost=max_cost,
-        )
+        ).priced(prices)
         try:
             if options.base_url:
                 check_url(options.base_url)
@@ -178,21 +180,31 @@ class Options:
     def key_variable(self) -> str:
         return next(filter(_variable, self.key_variables), self.key_variables[0])
 
-    @property
-    def limiter(self) -> Limiter:
-        return shared_limiter(self.max_cost)
+    def priced(self, flags: Iterable[str]) -> Options:
+        """With these values of `--price`. One that names no model is of the chosen one."""
+        prices = dict(self.prices)
+        for given in flags:
+            name, _, text = (part.strip() for part in given.rpartition("="))
+            if not (model := name or self.model):
+                raise HarnessError(f"--price {given}: write MODEL=PRICE, since no model is chosen.")
+            try:
+                prices[self._endpoint(model).label] = Price.parse(text)
+            except ProviderError as error:
+                raise HarnessError(f"--price {given}: {error}") from None
+        return replace(self, prices=tuple(prices.items()))
 
     def settings(self, model: str) -> ModelSettings:
         if not model.strip():
             raise HarnessError("No model is chosen. Use /model or --model, or set MORPHEUS_MODEL.")
         try:
             settings = self._endpoint(model.strip())
+            price = dict(self.prices).get(settings.label)
+            if self.max_cost:
+                require_price(settings.label, price)
         except ProviderError as error:
             raise HarnessError(str(error)) from None
-        if self.max_cost and cost_of(settings.label, Tokens()) is None:
-            raise HarnessError(f"--max-cost needs the price of {settings.label}, which is not known.")
         longest = min(LONGEST_REPLY, int(REPLY_SHARE * self.context_of(settings)))
-        return replace(settings, max_tokens=longest, max_retries=RETRIES)
+        return replace(settings, max_tokens=longest, max_retries=RETRIES, price=price)
 
     def context_of(self, settings: ModelSettings, known: int | None = None) -> int:
         return self.context_tokens or (LOCAL_CONTEXT if settings.provider == "ollama" else known or USUAL_CONTEXT)

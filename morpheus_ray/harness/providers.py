@@ -81,7 +81,7 @@ async def list_models(
         raise HarnessError("Bedrock's runtime lists no models. Type bedrock: and the id of a model.")
     if not (choice.prefix or options.base_url):
         raise HarnessError("There is no base URL. Give --base-url, or set MORPHEUS_BASE_URL.")
-    settings = options.settings(f"{choice.prefix}-")
+    settings = replace(options, max_cost=None).settings(f"{choice.prefix}-")  # A listing is free.
     try:
         names = await (await connect(settings)).model_names()
     except ProviderError as error:

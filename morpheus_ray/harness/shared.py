@@ -1,4 +1,4 @@
-"""The child processes that a process's conversations can share."""
+"""What a process's conversations can share: child processes, and a limiter."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from morpheus_ray.harness.mcp import McpServers
+from morpheus_ray.providers import Limiter
 
 if TYPE_CHECKING:
     from morpheus_ray.actors.local_simulator import LocalSimulator
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 
 class Shared:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, limiter: Limiter | None = None) -> None:
+        self.limiter = limiter
+        """Only if other processes share it too."""
         self.servers = McpServers(home)
         self._simulator: LocalSimulator | None = None
         self._open = contextlib.AsyncExitStack()

@@ -26,8 +26,9 @@ from morpheus_ray.harness.budget import Budget, weighted
 from morpheus_ray.harness.guards import LoopGuard, asks_to_go_on, with_written_calls
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.protocol import StopReason
+from morpheus_ray.harness.spending import Spending
 from morpheus_ray.harness.tools import Output, printable
-from morpheus_ray.providers import ContextOverflowError, Listener, ProviderError, ToolSpec
+from morpheus_ray.providers import ContextOverflowError, Listener, ProviderError, ToolSpec, require_price
 from morpheus_ray.toolkit.results import ToolError, ToolResult
 
 if TYPE_CHECKING:
@@ -68,7 +69,9 @@ class Told(Output):
 class Steered(Session, abc.ABC):
     """One turn, of the main agent or of a worker."""
 
-    def __init__(self, log: EventLog, history: History, client: ModelClient, options: Options, budget: Budget) -> None:
+    def __init__(
+        self, log: EventLog, history: History, client: ModelClient, options: Options, budget: Budget, spending: Spending
+    ) -> None:
         super().__init__(log, client, "", (), Limits(), history=history)
         self.budget = budget
         self.context_limit = options.context_of(client.settings, client.context_tokens)
@@ -78,7 +81,9 @@ class Steered(Session, abc.ABC):
         """The text of the answer so far."""
         self.steps = 0
         self.changed_files = False
-        self._limiter = options.limiter
+        self._limiter = spending
+        if spending.goal:
+            require_price(client.settings.label, client.settings.price)
         self._listener = Listener(self.on_text, self.on_reasoning, options.idle_timeout_s)
         self._specs: list[ToolSpec] = []
         self._guard = LoopGuard()

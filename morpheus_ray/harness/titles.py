@@ -10,7 +10,7 @@ from morpheus_ray.harness.budget import Spent
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.state import TITLE_SOURCE, SessionState
 from morpheus_ray.harness.tools import printable
-from morpheus_ray.providers import Listener, connect
+from morpheus_ray.providers import Limiter, Listener, connect
 
 UNTITLED = "New session"
 TITLE_CHARS, QUOTED_CHARS = 60, 1000
@@ -23,13 +23,11 @@ def as_title(text: str) -> str:
     return line[:TITLE_CHARS] if short == "…" else short
 
 
-async def write_title(state: SessionState, options: Options, model: str, prompt: str) -> None:
+async def write_title(state: SessionState, options: Options, limiter: Limiter, model: str, prompt: str) -> None:
     """Raises what a request raises."""
     client = await connect(options.settings(model))
     (request := client.new_conversation()).add(TurnStarted(text=prompt[:QUOTED_CHARS]))
-    reply = await client.reply(
-        INSTRUCTIONS, request, (), options.limiter, Listener(_ignore, _ignore, options.idle_timeout_s)
-    )
+    reply = await client.reply(INSTRUCTIONS, request, (), limiter, Listener(_ignore, _ignore, options.idle_timeout_s))
     await state.log.append(Spent.of(model, reply).note())
     title = as_title(reply.text.strip().partition("\n")[0].strip("#*\"'. "))
     if title and state.last_noted(TITLE_SOURCE) == "prompt":

@@ -38,7 +38,7 @@ MODEL_FILE = "model_file"
 class MainTurn(Steered):
     def __init__(self, chat: Conversation, client: ModelClient, thread_id: str, rules: TurnRules) -> None:
         budget = Budget(rules.token_budget, rules.max_steps or chat.snapshot.max_steps or chat.options.max_steps)
-        super().__init__(chat.state.log, chat.state.history, client, chat.options, budget)
+        super().__init__(chat.state.log, chat.state.history, client, chat.options, budget, chat.spending)
         self._chat, self._state, self._emit = chat, chat.state, chat.state.journal.emit
         self._thread_id, self._rules = thread_id, rules
         self._guidance = Guidance()
@@ -62,7 +62,9 @@ class MainTurn(Steered):
             self._warn_once(problem)
         models = {role: config.subagent_models.get(role, model) for role in get_args(Role)}
         rules = prompt.rules_text(self._guidance)
-        self._crew = Crew(self._state, chat.options, chat.box, self.budget, models, rules, self._on_worker_output)
+        self._crew = Crew(
+            self._state, chat.options, chat.box, self.budget, chat.spending, models, rules, self._on_worker_output
+        )
         chat.box.undo.begin_turn()
         try:
             await self._state.deliver_news()

@@ -18,6 +18,7 @@ from morpheus_ray.harness.compaction import clip
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.protocol import new_id
+from morpheus_ray.harness.spending import Spending
 from morpheus_ray.harness.state import SessionState
 from morpheus_ray.harness.steering import Steered
 from morpheus_ray.harness.tools import GuardedTool, Output, Restriction, Toolbox, printable
@@ -100,6 +101,7 @@ class Crew:
     options: Options
     box: Toolbox
     budget: Budget
+    spending: Spending
     models: Mapping[Role, str]
     rules: str
     on_output: Callable[[Output], None]
@@ -135,7 +137,7 @@ class Crew:
         try:
             client = await connect(self.options.settings(model))
             log = await EventLog.open(AppendingStore(self.state.files.folder / "workers" / new_id("thread")))
-            worker = Worker(log, History(log), client, self.options, budget)
+            worker = Worker(log, History(log), client, self.options, budget, self.spending)
             worker.tools, worker.crew, worker.model = {tool.spec.name: tool for tool in tools}, self, model
             persona = PROGRAMS[task.program][1] if task.program else ""
             worker.brief = (

@@ -16,6 +16,7 @@ from tests.daemon.client import connected
 from tests.scripted_server import ScriptedServer
 
 COMMAND = [str(Path(sys.executable).with_name("morpheus-ray")), "serve"]
+A_DOLLAR_A_REPLY = f"0/{10**6 / scripted_server.OUTPUT_TOKENS}"
 DRIP, DRIP_S = "Drip", 0.05
 """A reply that starts with this word is streamed one word at a time."""
 
@@ -62,7 +63,8 @@ def environment_in(home):
 
 
 class Daemon:
-    def __init__(self, home, project, model):
+    def __init__(self, home, project, model, max_cost=None):
+        self.max_cost = max_cost
         self.home, self.project, self.model = home, project, model
         self.state, self.errors = home / ".morpheus", home / "stderr.txt"
         self.port, self.process = 0, None
@@ -70,6 +72,9 @@ class Daemon:
     def start(self, *flags):
         """On the same port as before."""
         flags = ["--port", str(self.port), "-m", "scripted", "--base-url", self.model.base_url(), *flags]
+        if self.max_cost:
+            flags += ["--max-cost", str(self.max_cost), "--price", A_DOLLAR_A_REPLY]
+            flags += ["--price", f"small={A_DOLLAR_A_REPLY}"]
         with self.errors.open("a") as errors:
             self.process = subprocess.Popen(
                 [*COMMAND, *flags],

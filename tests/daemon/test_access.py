@@ -47,9 +47,9 @@ def test_a_damaged_file_is_named_and_replaced_only_on_request(tmp_path, content)
 def test_a_port_that_is_taken_leaves_the_token_alone(tmp_path):
     token = load_token(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(HarnessError, match="Cannot listen"):
-        launch.run_daemon(Options(home=tmp_path), "127.0.0.1", taken.getsockname()[1], True, print)
+        launch.run_daemon(Options(home=tmp_path), "127.0.0.1", taken.getsockname()[1], True, False, print)
     with pytest.raises(HarnessError, match="--host is empty"):
-        launch.run_daemon(Options(home=tmp_path), "", 0, True, print)
+        launch.run_daemon(Options(home=tmp_path), "", 0, True, False, print)
     assert load_token(tmp_path) == token
 
 

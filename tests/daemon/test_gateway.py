@@ -34,7 +34,7 @@ async def serving(home, monkeypatch, base_url=None):
     monkeypatch.setattr(directory, "Residence", InThisProcess)
     monkeypatch.setattr(Conversation, "warm_up", lambda _: None)
     options = Options(home=home, base_url=base_url)
-    sessions = directory.Directory(options, {}, home)
+    sessions = directory.Directory(options, None, {}, home)
     door = gateway.Gateway(TOKEN, Methods(options, home, sessions).perform, sessions.unsubscribe)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)

@@ -11,7 +11,9 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from typer.testing import CliRunner
 
+from morpheus_ray.cli.app import app
 from morpheus_ray.harness.conversation import Conversation
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.protocol import ThreadRemoved
@@ -58,7 +60,7 @@ def daemon(tmp_path):
     (project / "openai.py").write_text("raise SystemExit('A file of the project was imported.')\n")
     for words in ("init -q -b main", "add .", "-c user.name=t -c user.email=t@example.org commit -qm first"):
         subprocess.run(["git", *words.split()], cwd=project, check=True)
-    with RouterServer(script) as model, Daemon(tmp_path, project, model) as daemon:
+    with RouterServer(script) as model, Daemon(tmp_path, project, model, max_cost=1000) as daemon:
         yield daemon
 
 
@@ -90,6 +92,7 @@ async def test_every_method_and_event_and_no_event_lost_or_doubled_through_a_res
         await a_dead_actors_sessions_come_back(daemon, client)
     await clients_reconnect_through_a_kill(daemon)
     await an_interrupt_aborts_and_saves(daemon)
+    the_budget_stays_spent(daemon)
     assert "Traceback" not in daemon.errors.read_text()
 
 
@@ -262,6 +265,7 @@ async def clients_reconnect_through_a_kill(daemon):
         await client.until(lambda: len(view.of("text.delta")) > 5)
         assert len((await snapshot_of(daemon, view.id))["pendingApprovals"]) == 1
         processes, token = daemon.processes(), daemon.token
+        await client.until(lambda: spent(daemon) > 2)
         daemon.process.kill()
         daemon.process.wait()
         daemon.process.stdout.close()
@@ -269,6 +273,7 @@ async def clients_reconnect_through_a_kill(daemon):
     assert survivors(processes) == []
 
     seen = view.state["threads"][0]["response"]
+    daemon.max_cost = spent(daemon) + 4.5
     assert daemon.start().token == token
     async with daemon.client() as client, daemon.client() as early:
         await client.watch(view.id, view)
@@ -286,6 +291,9 @@ async def clients_reconnect_through_a_kill(daemon):
 async def an_interrupt_aborts_and_saves(daemon):
     async with daemon.client() as client:
         view = await with_children(daemon, client)
+        other = await client.new_session()
+        responses = [(await client.turn(other, "Hello."))["response"] for _ in range(3)]
+        assert "The limit on cost" in responses[-1]
         processes = daemon.processes()
         os.killpg(daemon.process.pid, signal.SIGINT)  # as Ctrl+C does
         assert await client.closed() == 1001
@@ -294,3 +302,14 @@ async def an_interrupt_aborts_and_saves(daemon):
     assert survivors(processes) == []
     saved = json.loads((daemon.state / "sessions" / f"{view.id}.json").read_text())
     assert saved["threads"] == view.state["threads"]
+
+
+def spent(daemon):
+    return json.loads((daemon.state / "daemon-cost.json").read_text())["spent_usd"]
+
+
+def the_budget_stays_spent(daemon):
+    assert daemon.errors.read_text().count("The limit on cost") == 1
+    words = ["serve", "--port", "0", "--max-cost", str(daemon.max_cost)]
+    refused = CliRunner().invoke(app, words, env={"HOME": str(daemon.home)})
+    assert refused.exit_code == 2 and f"has cost ${spent(daemon):.2f}" in refused.stderr

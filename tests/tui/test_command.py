@@ -9,7 +9,6 @@ from typer.testing import CliRunner
 
 from morpheus_ray.cli.app import app
 from morpheus_ray.harness.sessions import list_sessions
-from morpheus_ray.providers import cost_of
 from tests.scripted_server import KEY, ScriptedServer, broken, call, fail, say
 from tests.tui.terminal import Terminal
 
@@ -54,15 +53,13 @@ def test_json_reports_the_turn_and_denies_what_would_ask(home):
     assert [session.id for session in list_sessions(home)] == [report["sessionId"]]
 
 
-def test_the_limit_on_cost_ends_a_turn_and_needs_a_price(home, monkeypatch):
+def test_the_limit_on_cost_ends_a_turn_and_needs_a_price(home):
     replies = [call("list_dir"), say("Done.")]
     result, report = once(replies, "--max-cost", "1", "look")
     assert result.exit_code == 2 and "needs the price" in report["error"]
-    for module in ("harness.options", "providers.client"):
-        monkeypatch.setattr(f"morpheus_ray.{module}.cost_of", lambda _, tokens, *__: cost_of("openai:gpt-5", tokens))
-    result, report = once(replies, "--max-cost", "0.00001", "look")
+    result, report = once(replies, "--max-cost", "0.00001", "--price", "1/10", "look")
     assert (result.exit_code, len(report["steps"])) == (1, 1) and "limit on cost" in report["error"]
-    assert once(replies, "--max-cost", "1", "look")[1]["response"] == "Done."
+    assert once(replies, "--max-cost", "1", "--price", "1/10", "look")[1]["response"] == "Done."
 
 
 def test_json_reads_the_task_from_stdin(home):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
 import shlex
 from contextlib import ExitStack, suppress
@@ -69,7 +70,7 @@ class Cockpit:
         job = control.newest_unfinished(home, lambda record: record.session_id == session_id, "conversation")
         with ExitStack() as lock:
             lock.enter_context(job.locked())
-            record = control.prepare_resume(job, flags)
+            record = control.prepare_resume(job, flags, options_in_use(self._conversation))
             self._take_off(job, record, lock.pop_all())
         return f"Autopilot goes on with job {job.id}, with full access."
 
@@ -89,7 +90,9 @@ class Cockpit:
         return f"Autopilot is {mode}.\n\n{_listed(machine.splitlines())}"
 
     def _plan(self, text: str, flags: Flags) -> tuple[Goal, Limits]:
-        limits = Limits.of(max_steps=self._conversation.snapshot.max_steps)
+        limits = Limits.of(
+            max_steps=self._conversation.snapshot.max_steps, max_cost=self._conversation.options.max_cost
+        )
         return Goal.of(text=text).changed(flags), limits.changed(flags)
 
     def _require_off(self) -> None:
@@ -154,10 +157,19 @@ async def close_and_carry_on(conversation: Conversation) -> None:
         await cockpit.end(INTERRUPTED)
         await conversation.close()
         if pilot.record.state == "interrupted":
+            flags = {"max_cost": await _cost_within_reach(conversation, pilot.record)}
             with suppress(HarnessError):  # Nobody is left to tell, and the job can still be resumed.
                 with pilot.job.locked():
-                    control.prepare_resume(pilot.job, {})
+                    control.prepare_resume(pilot.job, flags)
                 await asyncio.to_thread(control.launch, pilot.job)
+
+
+async def _cost_within_reach(conversation: Conversation, record: Record) -> float | None:
+    """Alone in the background, a goal must not spend more than its conversation had left."""
+    if (limit := conversation.options.max_cost) is None:
+        return None
+    left = limit - (await conversation.spending.figures()).spent_usd
+    return min(record.used.cost_usd + left, record.limits.max_cost or math.inf)
 
 
 def split_flags(text: str) -> tuple[Flags, str]:

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +17,7 @@ from morpheus_ray.harness.autopilot.goal import Goal, Limits, Owner, Record
 from morpheus_ray.harness.autopilot.jobs import Job, JobBusy
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.options import Options
+from morpheus_ray.harness.spending import require_budget_left
 from morpheus_ray.power.detaching import start_detached
 
 START_PATIENCE_S = 120.0
@@ -27,6 +29,7 @@ def new_job(goal: Goal, limits: Limits, options: Options, cwd: Path) -> Job:
     if options.model is None:
         raise HarnessError("No model is set. Give --model, or choose one in `morpheus-ray chat`.")
     record = Record(goal=goal, limits=limits, cwd=cwd, options=options, created_at=datetime.now(UTC))
+    _require_price(record)
     return Job.create(options.home, record)
 
 
@@ -46,6 +49,8 @@ def prepare_resume(job: Job, flags: Mapping[str, object], options: Options | Non
     record.options = options or record.options
     if spent := record.spent_limit():
         raise HarnessError(f"{spent} To go on, resume with a higher limit.")
+    require_budget_left("job", record.used.cost_usd, record.limits.max_cost)
+    _require_price(record)
     record.state, record.reason, record.owner = "starting", "", None
     job.stop_file.unlink(missing_ok=True)
     job.save(record)
@@ -94,6 +99,11 @@ def newest_unfinished(home: Path, belongs: Callable[[Record], bool], place: str)
             if belongs(record := job.read()) and record.state != "completed":
                 return job
     raise HarnessError(f"No unfinished job belongs to this {place}. `morpheus-ray autopilot status` lists all.")
+
+
+def _require_price(record: Record) -> None:
+    if record.limits.max_cost and record.options.model:
+        replace(record.options, max_cost=record.limits.max_cost).settings(record.options.model)
 
 
 def _kill(owner: Owner | None) -> None:

@@ -8,6 +8,7 @@ from morpheus_ray.harness.autopilot.goal import Record
 from morpheus_ray.harness.autopilot.jobs import Job
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.power.durations import format_duration
+from morpheus_ray.texts import dollars
 
 RESUMABLE = ("blocked", "limit", "failed", "stopped", "interrupted")
 
@@ -23,6 +24,7 @@ def describe(job: Job, record: Record) -> list[str]:
             f"{used.tokens:,.0f} of {limits.max_tokens:,} weighted tokens, "
             f"{format_duration(used.seconds)} of {format_duration(limits.hours * 3600)}"
         ),
+        "Cost": _cost(record),
         "Power": record.power,
         "Project": record.cwd,
         "Session": record.session_id,
@@ -40,6 +42,11 @@ def overview(home: Path) -> list[str]:
         except HarnessError as error:
             lines.append(f"{job.id}  {error}")
     return lines
+
+
+def _cost(record: Record) -> str:
+    spent, limit = record.used.cost_usd, record.limits.max_cost
+    return f"{dollars(spent)} of {dollars(limit)}" if limit else dollars(spent) if spent else ""
 
 
 def _brief(text: str, width: int) -> str:

@@ -43,6 +43,7 @@ class Limits(_Checked):
     max_cycles: int = Field(default=12, gt=0)
     max_tokens: int = Field(default=1_000_000, gt=0)
     hours: float = Field(default=8, gt=0, le=24 * 365)
+    max_cost: float | None = Field(default=None, gt=0)
 
 
 class Goal(_Checked):
@@ -57,6 +58,7 @@ class Used(BaseModel):
     tokens: float = 0.0
     cycles: int = 0
     seconds: float = 0.0
+    cost_usd: float = 0.0
 
 
 class Reading(BaseModel):
@@ -64,6 +66,7 @@ class Reading(BaseModel):
 
     steps: int
     tokens: float
+    cost_usd: float = 0.0
 
 
 class Owner(BaseModel):
@@ -97,6 +100,7 @@ class Record(BaseModel):
     """Of a background job. One in a conversation has no process to itself."""
 
     def spent_limit(self) -> str | None:
+        """That on cost is the limiter's to tell."""
         limits, used = self.limits, self.used
         if used.tokens >= limits.max_tokens:
             return self.out_of("max_tokens")

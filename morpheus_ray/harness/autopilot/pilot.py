@@ -20,6 +20,7 @@ from morpheus_ray.harness.protocol import Event
 from morpheus_ray.power import Lease
 from morpheus_ray.power.durations import format_duration
 from morpheus_ray.power.places import can_sleep
+from morpheus_ray.providers import LocalLimiter, Paused
 from morpheus_ray.results.files import write_text
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ INTERRUPTED = Ending("interrupted", "Its process or conversation was closed.")
 
 
 def options_in_use(conversation: Conversation) -> Options:
-    return replace(conversation.options, model=conversation.snapshot.model or None)
+    """Without the limit on cost of `chat` or `serve`, which each later process would take for a fresh budget."""
+    return replace(conversation.options, model=conversation.snapshot.model or None, max_cost=None)
 
 
 class Pilot:
@@ -61,8 +63,10 @@ class Pilot:
         self._pauses: Iterator[float] = iter(())
         """None are granted until the model has answered once: before that, an error is likely a wrong key or name."""
         if record.origin is None:
-            now = self._reading()
-            record.origin = Reading(steps=now.steps - record.used.steps, tokens=now.tokens - record.used.tokens)
+            now, used = self._reading(), record.used
+            record.origin = Reading(
+                steps=now.steps - used.steps, tokens=now.tokens - used.tokens, cost_usd=now.cost_usd - used.cost_usd
+            )
 
     def end(self, ending: Ending) -> None:
         """The first cause counts. No turn that starts from now on has full access."""
@@ -112,6 +116,9 @@ class Pilot:
             stack.callback(conversation.on_abort.remove, on_abort)
             stack.callback(conversation.set_mode, "")
             self._take_stock()
+            if max_cost := self.record.limits.max_cost:
+                conversation.spending.goal = LocalLimiter(max_cost_usd=max_cost, spent_usd=self.record.used.cost_usd)
+                stack.callback(setattr, conversation.spending, "goal", None)
             yield
 
     async def _work(self) -> Ending:
@@ -122,6 +129,10 @@ class Pilot:
             raise HarnessError(f"--closed-lid: the system has not confirmed it. {self.lease.protection.note}")
         record.state, record.reason = "running", ""
         while not (spent := record.spent_limit()):
+            try:
+                await self._conversation.spending.charge(0)  # so that no cycle is counted which cannot begin
+            except Paused as paused:
+                return Ending("limit", str(paused))
             ending = await self._cycle()
             self._checkpoint()
             if ending:
@@ -141,6 +152,8 @@ class Pilot:
         turn = await conversation.run(prompt, self._rules(record.steps_left_in_cycle()))
         if turn.response and turn.stop_reason != "error":
             self._response = turn.response
+        if turn.is_over_cost:
+            return Ending("limit", turn.error or "")
         if turn.weighted_tokens or turn.stop_reason != "error":
             self._pauses = iter(OUTAGE_PAUSES_S)
         if turn.stop_reason == "error" and (pause := next(self._pauses, None)) is not None:
@@ -204,12 +217,14 @@ class Pilot:
 
     def _reading(self) -> Reading:
         steps = sum(thread.step_count for thread in self._conversation.snapshot.threads)
-        return Reading(steps=steps, tokens=self._conversation.weighted_tokens)
+        cost_usd = self._conversation.state.ledger.known_cost_usd
+        return Reading(steps=steps, tokens=self._conversation.weighted_tokens, cost_usd=cost_usd)
 
     def _take_stock(self) -> None:
         record, now, protection = self.record, self._reading(), self.lease.protection
         if origin := record.origin:
             record.used.steps, record.used.tokens = now.steps - origin.steps, now.tokens - origin.tokens
+            record.used.cost_usd = now.cost_usd - origin.cost_usd
         record.used.seconds = time.monotonic() - self._began
         is_news = self.lease.answered.is_set() and can_sleep() and not self._ending.done()
         record.power = str(protection) if is_news else ""

@@ -3,6 +3,7 @@ import itertools
 import json
 import shlex
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ from morpheus_ray.harness.autopilot.commands import Cockpit, autopilot_command, 
 from morpheus_ray.harness.autopilot.jobs import Job
 from morpheus_ray.harness.conversation import Conversation
 from morpheus_ray.harness.errors import HarnessError
-from tests.scripted_server import call, fail, say
+from tests.scripted_server import OUTPUT_TOKENS, call, fail, say
 from tests.support import until
 
 pytestmark = pytest.mark.anyio
@@ -158,6 +159,34 @@ async def test_a_closed_terminal_hands_the_goal_to_the_background_with_its_queue
     assert (record.state, record.session_id, record.used.steps) == ("completed", conversation.id, 4)
     assert [request.texts[-1] for request in server.asked[2:]] == ["Then plot it", "Then write it up"]
     assert record.queued == ()
+
+
+@pytest.mark.parametrize(("of_chat", "of_goal"), [(2.5, 100), (100, 2.5)])
+async def test_a_goal_is_held_to_its_own_limit_on_cost_and_to_the_conversations(model, project, of_chat, of_goal):
+    server = model(busywork())
+    server.options = replace(server.options, max_cost=of_chat).priced([f"0/{10**6 / OUTPUT_TOKENS}"])
+    async with talking(server, project) as conversation:
+        await conversation.submit(f"/autopilot --max-cost {of_goal} Write many files")
+        record = await ended(conversation)
+        assert (record.state, record.used.cost_usd, len(server.requests)) == ("limit", 3, 3)
+        assert record.reason.startswith("The limit on cost, $2.5, is reached")
+        await conversation.set_max_steps(1)
+        assert (await conversation.run("One more")).is_over_cost == (of_chat < of_goal)
+
+
+async def test_a_goal_takes_to_the_background_only_what_the_conversation_had_left(model, project, monkeypatch):
+    launched = []
+    monkeypatch.setattr(control, "launch", launched.append)
+    server = model([say("Hello."), sleeping()])
+    server.options = replace(server.options, max_cost=10).priced([f"0/{10**6 / OUTPUT_TOKENS}"])
+    async with talking(server, project) as conversation:
+        await conversation.rename("No title is asked for")
+        await conversation.run("Hello")
+        await conversation.submit("/autopilot Wait for ten minutes")
+        await until((project / "pid").exists)
+        await close_and_carry_on(conversation)
+    record = launched[0].read()
+    assert (record.used.cost_usd, record.limits.max_cost, record.options.max_cost) == (1, 9, None)
 
 
 @pytest.mark.parametrize("way", ["/autopilot off", "/stop", "from outside", "hours"])

@@ -14,10 +14,11 @@ from morpheus_ray.cli.app import app
 from morpheus_ray.harness.autopilot import background, control
 from morpheus_ray.harness.autopilot.goal import Goal, Limits, Owner
 from morpheus_ray.harness.autopilot.jobs import Job
-from tests.scripted_server import KEY, call, say
+from tests.scripted_server import KEY, OUTPUT_TOKENS, call, say
 from tests.support import MORPHEUS_RAY, eventually
 
 WEIGHT = 60 + 0.1 * 40 + 10
+A_DOLLAR_A_REPLY = f"0/{10**6 / OUTPUT_TOKENS}"
 
 
 def autopilot(*arguments):
@@ -38,7 +39,7 @@ def test_a_job_outlives_its_terminal_and_resumes_after_kill_9_with_its_budgets(m
     server = model(script)
     tmux = ["tmux", "-S", str(logind.folder / "tmux"), "-f", os.devnull]
     command = [*MORPHEUS_RAY, "autopilot", "Leave the proof"]
-    command += ["--until", "ls proof", "--closed-lid"]
+    command += ["--until", "ls proof", "--closed-lid", "--max-cost", "100", "--price", A_DOLLAR_A_REPLY]
     subprocess.run([*tmux, "new-session", "-d", f"{shlex.join(command)}; sleep 600"], check=True)
     try:
         eventually(lambda: b"outlives" in subprocess.check_output([*tmux, "capture-pane", "-pJ"]))
@@ -55,6 +56,7 @@ def test_a_job_outlives_its_terminal_and_resumes_after_kill_9_with_its_budgets(m
     assert "interrupted" in autopilot("status").output
     record = job.read()
     record.used.steps, record.used.tokens, record.used.seconds = 0, 0, 3600  # As if saved before those steps.
+    record.used.cost_usd = 0
     job.save(record)
 
     assert autopilot("resume").exit_code == 0
@@ -62,6 +64,7 @@ def test_a_job_outlives_its_terminal_and_resumes_after_kill_9_with_its_budgets(m
     record = job.read()
     assert (record.state, record.used.cycles, record.used.steps) == ("completed", 2, 5)
     assert record.used.tokens == pytest.approx(len(server.requests) * WEIGHT) and record.used.seconds > 3600
+    assert record.used.cost_usd == pytest.approx(len(server.requests))
     assert "may be half done" in server.asked[3].texts[-1]
     assert autopilot("status", job.id).output.endswith("\nDone.\n")
     assert job.folder.stat().st_mode & 0o777 == 0o700
@@ -76,6 +79,22 @@ def test_closed_lid_refuses_before_any_request_unless_the_system_confirms(model,
     background.main(job)
     assert job.read().state == "failed" and "refused the handle-lid-switch lock" in job.read().reason
     assert server.requests == []
+
+
+def test_the_limit_on_cost_is_of_the_whole_job_and_needs_a_price(model, home, monkeypatch):
+    server = model([call("list_dir"), call("bash", command="true"), call("bash", command="ls"), say("Done.")])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(control, "launch", lambda job: background.main(job) or job.read())
+    refused = autopilot("Do the work", "--max-cost", "1.5")
+    assert (refused.exit_code, "Give it with --price" in refused.stderr, Job.all(home)) == (2, True, [])
+
+    said = autopilot("Do the work", "--max-cost", "1.5", "--price", A_DOLLAR_A_REPLY).stdout
+    assert "limit. The limit on cost, $1.5, is reached: $2.0000" in said and "Cost: $2.00 of $1.50" in said
+    for flags in ([], ["--max-cost", "2"]):
+        assert "has cost $2.00. To go on, give a --max-cost above" in autopilot("resume", *flags).stderr
+    assert "Cost: $3.00 of $2.50" in autopilot("resume", "--max-cost", "2.5", "--model", "scripted").stdout
+    assert ": completed" in autopilot("resume", "--max-cost", "9").stdout
+    assert (len(server.requests), Job.all(home)[0].read().used.cycles) == (4, 1)
 
 
 def test_ctrl_c_while_a_job_starts_stops_it(model, home, monkeypatch):
