@@ -4,6 +4,7 @@ GIB = 2**30
 
 MOST_SITES = 2**30
 MOST_LATTICE_BYTES = 16 * GIB
+MOST_MOMENT = 2**64  # sites times the square of the longest side; no cell's second moment is above a quarter of it
 MOST_CELLS = 2**22
 MOST_CELL_BYTES = 4 * GIB  # reserved, and only used as cells appear
 MOST_NEIGHBORS = 200

@@ -1,14 +1,20 @@
 """Where the initialisers put cells, and what is read from side files."""
 
 import base64
+import math
 
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
+from morpheus_ray.engine.expressions.body import PRODUCTS, Body
+from morpheus_ray.engine.kernels.tissue import SUM_X, VOLUME
+from morpheus_ray.engine.lattice import Lattice
 from morpheus_ray.engine.setup import layouts, placing, shapes
-from tests.engine.support import Run, cell, cpm, declare, model, objects, population, refusal, run, tag
+from tests.engine.support import Run, assign, cell, cpm, declare, model, objects, population, refusal, run, tag, when
 
 
 def place(*initialisers, size=(30, 30, 0), **parts):
@@ -92,6 +98,43 @@ def test_a_rotation_turns_the_long_axis(rotation, axis):
     )
     assert abs(done["cell.orientation"] @ axis) == pytest.approx(1, abs=2e-3)
     assert done["cell.length"] == pytest.approx(24, rel=0.03)
+
+
+def test_the_length_of_a_huge_cell_does_not_overflow():
+    sites, box = 150_000, objects("Box", origin=(0, 0, 0), size=(200_000, 1, 1))
+    emitted = [declare("Property", "p"), assign("Equation", "p", "cell.length")]
+    done = run(types={"a": emitted}, cells=population("a", box), size=(sites, 0, 0), lattice="linear", order=1)
+    assert done["cell.length"] == done["p"] == pytest.approx(4 * math.sqrt((sites**2 - 1) / 12), rel=1e-14)
+
+
+@given(st.tuples(*[st.integers(2, 1000)] * 3), st.tuples(*[st.integers(-(2**31), 2**31 - 1000)] * 3))
+def test_a_box_of_any_size_and_place_has_its_length_and_eccentricity(sides, corner):
+    volume, spans = math.prod(sides), [range(x, x + n) for x, n in zip(corner, sides, strict=True)]
+    sums = {VOLUME: volume} | {SUM_X + a: sum(spans[a]) * volume // sides[a] for a in range(3)}
+    for (a, b), column in PRODUCTS.items():
+        squares = sum(x * x for x in spans[a]) * volume // sides[a]
+        sums[column] = squares if a == b else sums[SUM_X + a] * sums[SUM_X + b] // volume
+    body = Body(Lattice("cubic", sides), lambda column: np.array([sums[column] % 2**64], np.uint64).view(np.int64))
+    largest, smallest = ((n**2 - 1) / 12 for n in (max(sides), min(sides)))
+    with np.errstate(all="ignore"):
+        assert body.length == pytest.approx(math.sqrt(20 * largest), rel=1e-6)
+        assert body.eccentricity**2 == pytest.approx(1 - smallest / largest, abs=1e-6)
+
+
+def test_a_lattice_on_which_moments_could_overflow_is_refused():
+    assert "too long" in refusal(types={"a": []}, size=(3_000_000, 0, 0), lattice="linear", order=1)
+
+
+def test_ids_stay_within_32_bits():
+    def numbered(number):
+        return tag("Cell", tag("Nodes", "1,1,0;2,1,0"), id=number)
+
+    assert place(numbered(2**31 - 1))["cell.id"] == 2**31 - 1
+    beyond = place(numbered(2**31))
+    assert beyond["cell.id"] == 1 and "numbered anew" in str(beyond.world.warnings[-1])
+    dividing = {"a": [when("CellDivision", "1", division_plane="random")]}
+    last = population("a", numbered(2**31 - 2))
+    assert "an id above" in refusal(types=dividing, cells=last, potts=cpm(), size=(9, 9, 0))
 
 
 def test_a_cylinder_with_a_second_radius_tapers():

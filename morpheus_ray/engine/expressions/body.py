@@ -10,9 +10,10 @@ from functools import cached_property
 from morpheus_ray.engine.expressions.vectors import Vector, cartesian, choose, cross, dot, unit
 from morpheus_ray.engine.kernels.tissue import SUM_X, SUM_XX, SUM_XY, SUM_XZ, SUM_YY, SUM_YZ, SUM_ZZ, VOLUME
 from morpheus_ray.engine.lattice import Lattice
-from morpheus_ray.engine.native.values import Num, apply, maximum, minimum, to_float, where
+from morpheus_ray.engine.native.values import Num, apply, maximum, minimum, to_float, truncated, where
 
 PRODUCTS = {(0, 0): SUM_XX, (0, 1): SUM_XY, (1, 1): SUM_YY, (0, 2): SUM_XZ, (1, 2): SUM_YZ, (2, 2): SUM_ZZ}
+SMALL_LATTICE = 2**30  # sites times the longest side; up to there, a cell may wind five times round and not overflow
 TIE_BREAK = 1e-6  # a round cell has no axes; this much stretch gives it some
 
 
@@ -40,14 +41,22 @@ class Body:
     def center(self) -> Vector:
         return cartesian(self.lattice, self.lattice_center)
 
+    def _scatter(self, a: int, b: int) -> Num:
+        """The covariance of two axes, times the volume squared. A cell far from the origin loses no digits."""
+        count, products = self.column(VOLUME), self.column(PRODUCTS[a, b])
+        first, second = self.column(SUM_X + a), self.column(SUM_X + b)
+        if math.prod(self.lattice.size) * max(self.lattice.size) <= SMALL_LATTICE:
+            return count * products - first * second
+        # The result may not fit 64 bits. The sums about a site near the centre do: see `limits.MOST_MOMENT`.
+        x, y = truncated(self.lattice_center[a]), truncated(self.lattice_center[b])
+        rest = first - count * x
+        return self.volume * (products - x * second - y * rest) - to_float(rest) * (second - count * y)
+
     @cached_property
     def _covariance(self) -> tuple[Num, ...]:
-        """xx, xy, yy, xz, yz, zz. The subtraction is in integers, so a cell far from the origin loses no digits."""
-        count, scale = self.column(VOLUME), 1.0 / maximum(self.volume * self.volume, 1.0)
-        xx, xy, yy, xz, yz, zz = (
-            (count * self.column(column) - self.column(SUM_X + a) * self.column(SUM_X + b)) * scale
-            for (a, b), column in PRODUCTS.items()
-        )
+        """xx, xy, yy, xz, yz, zz."""
+        scale = 1.0 / maximum(self.volume * self.volume, 1.0)
+        xx, xy, yy, xz, yz, zz = (self._scatter(a, b) * scale for a, b in PRODUCTS)
         if shear := self.lattice.shear:
             height = self.lattice.row_height
             return xx + 2 * shear * xy + shear**2 * yy, height * (xy + shear * yy), height**2 * yy, xz, yz, zz

@@ -3,6 +3,7 @@
 from morpheus_ray.engine.kernels.tissue import (
     BODY,
     FIRST_SITE,
+    HIGHEST_ID,
     NEXT_ID,
     NOWHERE,
     SLOTS_FREE,
@@ -35,11 +36,13 @@ def enrol(cells: Cells, slot: int, kind: int) -> None:
 
 @entry
 def create(cells: Cells, kind: int) -> int:
-    """The slot of a new cell without sites, or UNUSED if there is no room. A medium type has only one cell."""
+    """The slot of a new cell without sites, or UNUSED if there is no room or id. A medium type has only one cell."""
     if cells.is_medium[kind]:
         if cells.population[kind]:
             return kind
         slot = kind
+    elif cells.totals[NEXT_ID] > HIGHEST_ID:
+        return UNUSED
     elif cells.totals[SLOTS_FREE]:
         cells.totals[SLOTS_FREE] -= 1
         slot = cells.free[cells.totals[SLOTS_FREE]]

@@ -55,7 +55,7 @@ def owned_bits(owner: I32, first: int, width: int, slot: int) -> int:
     return bits & (1 << width) - 1
 
 
-def tally_around(tissue: Tissue, outline: Outline, found: I32, tally: I32, slot: int) -> int:
+def tally_around(tissue: Tissue, outline: Outline, found: I32, tally: I64, slot: int) -> int:
     """Lists the owners around a cell and counts the pairs with each. NOT_COMPACT if the box would miss a site."""
     sites, body, own = tissue.sites, tissue.cells.body, outline.own
     volume = body[slot * BODY + VOLUME]

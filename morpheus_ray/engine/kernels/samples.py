@@ -19,7 +19,7 @@ class Samples(NamedTuple):
     node: I32  # on the membrane
     weight: F64
     value: F64  # three each
-    listed: I32  # by slot; all zero between calls
+    listed: I64  # by slot; all zero between calls
     seen: U8  # by site; all zero between calls
     table: I32  # a hash table, twice as long as the list can be
 

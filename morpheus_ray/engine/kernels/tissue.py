@@ -7,7 +7,7 @@ from morpheus_ray.engine.native.signature import I32, I64, U8, entry
 # What a site of the padded lattice is. A ghost mirrors a site across a periodic edge; an open wall can be copied from.
 INSIDE, MIRRORED, GHOST, OPEN_WALL, CLOSED_WALL = range(5)
 
-# A cell's row in `Cells.body`. The sums run over its sites' positions, so they are exact.
+# A cell's row in `Cells.body`. The sums run over its sites' positions, so they are exact, modulo 2^64.
 VOLUME, SURFACE, SUM_X, SUM_Y, SUM_Z, SUM_XX, SUM_XY, SUM_YY, SUM_XZ, SUM_YZ, SUM_ZZ, FIRST_SITE = range(12)
 LOWEST, HIGHEST = range(12, 14)  # the cell lies between these layers, but may have withdrawn from them
 BODY = 16  # two cache lines
@@ -19,6 +19,7 @@ BORDER_TOTALS = 8
 SLOTS_USED, SLOTS_FREE, NEXT_ID = range(3)  # in `Cells.totals`
 NOWHERE = 0  # ends a list of sites; site 0 is always padding
 UNUSED = -1
+HIGHEST_ID = 2**31 - 1  # recordings and the durations of contacts hold an id in 32 bits
 
 
 class Stencil(NamedTuple):

@@ -120,10 +120,14 @@ def to_float(value: Num) -> Num:
 
 def to_int(value: Num, low: int, high: int) -> Num:
     """Truncates and clamps, so that the result is a safe index even for NaN."""
-    clamped = to_float(minimum(where(value > low, value, float(low)), float(high)))
-    if isinstance(clamped, Value):
-        return clamped.code.emit("i64", f"fptosi double {clamped.name} to i64")
-    return clamped.astype(np.int64)
+    return truncated(to_float(minimum(where(value > low, value, float(low)), float(high))))
+
+
+def truncated(value: Num) -> Num:
+    """For a float that is known to fit an integer."""
+    if isinstance(value, Value):
+        return value.code.emit("i64", f"fptosi double {value.name} to i64")
+    return np.int64(value)
 
 
 _INTRINSICS = {"fabs", "sqrt", "floor", "ceil", "exp", "log", "log2", "log10", "sin", "cos"}

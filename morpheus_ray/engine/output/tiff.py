@@ -27,8 +27,14 @@ class TiffPlotter:
         self._element, self._view = element, view
         self._channels = [Channel(channel, view) for channel in element.find_all("Channel")]
         self._names = [channel.expression.text for channel in self._channels]
-        guess = "uint16" if all(is_identity(channel.expression) for channel in self._channels) else "float32"
-        self._dtype = _TYPES.get(element.string("format"), guess)
+        are_labels = all(is_identity(channel.expression) for channel in self._channels)
+        self._dtype = _TYPES.get(element.string("format"), "uint16" if are_labels else "float32")
+        unscaled = [
+            each.expression("symbol-ref").text for each in element.find_all("Channel") if not each.flag("scale")
+        ]
+        self._guesses_ids = are_labels and "cell.id" in unscaled and element.string("format") not in _TYPES
+        if self._has_outgrown_its_guess():
+            self._dtype, self._guesses_ids = "uint32", False
         self._series = Series(element, view, folder, "_".join(self._names), "tif")
         crop = element.find("CropToCell")
         self._ids = CellIds(crop) if crop else None
@@ -37,7 +43,14 @@ class TiffPlotter:
         self._shapes: dict[Path, list[tuple[int, ...]]] = defaultdict(list)  # of the stacks in each unfinished file
         self._whole: tifffile.TiffWriter | None = None
 
+    def _has_outgrown_its_guess(self) -> bool:
+        return self._guesses_ids and bool(ids_of(self._view, self._view.slots()).max(initial=0) >= 2**16)
+
     def write(self) -> None:
+        if self._has_outgrown_its_guess():
+            raise self._element.error(
+                f"at time {self._view.time:g} the cells' ids outgrow 16 bits", 'set format="32bit"'
+            )
         stack = np.stack([channel.read(self._dtype) for channel in self._channels], axis=1)  # [z, channel, y, x]
         is_timelapse = self._element.flag("timelapse")
         suffix = "" if is_timelapse else f"_{self._series.stamp()}"

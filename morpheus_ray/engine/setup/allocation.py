@@ -49,6 +49,8 @@ def cell_capacity(world: World) -> int:
 
 
 def too_many_cells(world: World, element: Element) -> Exception:
+    if world.tissue.cells.totals[kernels.NEXT_ID] > kernels.HIGHEST_ID:
+        return element.error(f"a new cell would have an id above {kernels.HIGHEST_ID:,}, which is the limit")
     room = world.capacity - len(world.model.cell_types)
     return element.error(f"there would be more than {room:,} cells, which is the limit for this model")
 
@@ -112,6 +114,6 @@ def _images(grid: Grid) -> NDArray[np.int32]:
 def empty_samples(world: World) -> Samples:
     capacity = world.capacity if world.model.cell_types else 0
     length = max(world.grid.length, capacity * max(world.membrane_nodes, 1), limits.MOST_NEIGHBORS) + 1
-    site, slot, node, table, listed = (np.zeros(n, np.int32) for n in (length, length, length, 2 * length, capacity))
-    seen = np.zeros(world.grid.length, np.uint8)
+    site, slot, node, table = (np.zeros(n, np.int32) for n in (length, length, length, 2 * length))
+    listed, seen = np.zeros(capacity, np.int64), np.zeros(world.grid.length, np.uint8)
     return Samples(site, slot, node, np.zeros(length), np.zeros(3 * length), listed, seen, table)

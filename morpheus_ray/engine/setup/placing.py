@@ -61,6 +61,9 @@ def give_ids(world: World, element: Element, slots: Indices, ids: Indices) -> No
     if taken := set(cells.ids[others].tolist()) & set(ids.tolist()):
         world.warn(element, f"the id {min(taken)} is taken, so the cells are numbered anew")
         return
+    if ids.max(initial=0) > tissue.HIGHEST_ID:
+        world.warn(element, f"an id may be at most {tissue.HIGHEST_ID:,}, so the cells are numbered anew")
+        return
     cells.ids[slots] = ids
     cells.totals[tissue.NEXT_ID] = max(cells.ids[others].max(initial=0), ids.max(initial=0)) + 1
 

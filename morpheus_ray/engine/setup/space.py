@@ -92,6 +92,11 @@ def _checked(world: World, lattice: Lattice) -> Lattice:
             f"{sites:,} sites would need about {estimate / limits.GIB:,.1f} GiB; "
             f"the limits are {limits.MOST_SITES:,} sites and {limits.MOST_LATTICE_BYTES // limits.GIB} GiB"
         )
+    if world.model.cell_types and sites * max(lattice.size) ** 2 > limits.MOST_MOMENT:
+        raise size.error(
+            "the lattice is too long to measure the shapes of cells on it; "
+            f"its sites times the square of its longest side may be at most {limits.MOST_MOMENT:.1e}"
+        )
     return lattice
 
 

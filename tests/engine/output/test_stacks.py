@@ -3,6 +3,9 @@ import pytest
 import tifffile
 from PIL import Image, ImageSequence
 
+from tests.engine.output.conftest import CELLS
+from tests.engine.support import when
+
 IDS = np.array([[2, 2, 0, 0], [3, 0, 0, 0], [0, 0, 0, 1]])
 FIELD = np.arange(4) + 10 * np.arange(3)[:, None] + 100 * np.arange(2)[:, None, None]
 
@@ -69,3 +72,11 @@ def test_vtk_holds_each_site_with_x_running_fastest(simulate, mode):
 @pytest.mark.parametrize(("size", "shape"), [("1, 3, 2", (4, 3, 1)), ("3, 1, 4", (8, 1, 3)), ("1, 1, 1", (2, 1, 1))])
 def test_each_plane_of_a_thin_lattice_is_a_page(simulate, size, shape):
     assert np.shape(pages(simulate(tiff('"f"'), "cubic", size, cells="") / "f.tif")) == shape
+
+
+def test_ids_beyond_16_bits_are_not_cut_off(simulate, refusal):
+    out = simulate(tiff('"cell.id"'), cells=CELLS.replace('id="3"', 'id="70000"'))
+    np.testing.assert_array_equal(tifffile.imread(out / "cell.id.tif")[1], np.where(IDS == 3, 70000, IDS))
+    division = when("CellDivision", "t > 0", division_plane="random")
+    growing = CELLS.replace('id="3"', 'id="65534"').replace("<PropertyVector", division + "<PropertyVector")
+    assert 'set format="32bit"' in refusal(tiff('"cell.id"'), cells=growing)
