@@ -2,7 +2,7 @@
 # A benchmark as a Slurm job, which goes on by itself after each time limit. Activate the environment, export the
 # provider's key, and give the flags of `morpheus-ray run`:
 #
-#     sbatch --nodes=4 --cpus-per-task=32 --time=12:00:00 cluster/slurm.sbatch --model openai:gpt-5 --repetitions 3
+#     sbatch --nodes=4 --cpus-per-task=32 --time=12:00:00 cluster/slurm.sbatch --model openai:gpt-6.1-sol --repetitions 3
 #
 # PORTS=20000-20999  keeps Ray to the ports that your site allows. By default the system chooses free ones.
 # MAX_RESTARTS=20    is how often the job may be requeued.

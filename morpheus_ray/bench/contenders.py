@@ -44,7 +44,7 @@ def contenders(config: Config) -> list[Contender]:
         raise BenchmarkError(str(error)) from error
     kinds = {contender.agent for contender in found}
     needs = {
-        "llm": "--model as provider:name, such as openai:gpt-5",
+        "llm": "--model as provider:name, such as openai:gpt-6.1-sol",
         "codex": f"--model as a bare name, such as {DEFAULT_CODEX_MODEL}",
         "command": "--agent-command",
     }
@@ -57,7 +57,7 @@ def contenders(config: Config) -> list[Contender]:
             f"add --agent {found[0].agent}."
         )
     if config.base_url is not None and not models:
-        raise BenchmarkError("--base-url needs --model, such as --model openai:gpt-5.")
+        raise BenchmarkError("--base-url needs --model, such as --model openai:gpt-6.1-sol.")
     if config.describe is not None and "oracle" in config.agent:
         raise BenchmarkError("--agent oracle needs a paper with a known solution, and not --describe.")
     found += [Contender(agent) for agent in config.agent if agent not in needs]

@@ -71,9 +71,10 @@ def _openai(settings: ModelSettings) -> Endpoint:
         max_retries=0,
         timeout=Timeout(settings.request_timeout_s, connect=settings.connect_timeout_s),
     )
-    # OpenAI keeps reasoning between tool calls only on Responses; compatible servers mostly have only Chat.
-    is_openai = client.base_url.host == "api.openai.com"
-    responses = settings.provider == "openai-responses" or (settings.provider == "openai" and is_openai)
+    # Compatible servers mostly have only Chat. There OpenAI drops reasoning, and its newer models refuse tools.
+    profile = OpenAIProvider.model_profile(settings.name) or {}
+    wanted = client.base_url.host == "api.openai.com" or profile.get("openai_chat_function_tools_require_reasoning_off")
+    responses = settings.provider == "openai-responses" or (settings.provider == "openai" and wanted)
     model = ResponsesModel if responses else CompatibleModel
     return Endpoint(model(settings.name, provider=OpenAIProvider(openai_client=client)), variable)
 

@@ -186,6 +186,13 @@ def test_reasoning_effort_and_max_tokens_reach_the_wire(monkeypatch):
     assert (body["reasoning"]["effort"], body["max_output_tokens"]) == ("high", 99)
 
 
+@pytest.mark.parametrize(("model", "key"), [("gpt-6.1-sol", "input"), ("llama-4", "messages")])
+def test_behind_a_proxy_a_model_gets_the_api_on_which_it_takes_tools(model, key, monkeypatch):
+    with ScriptedServer([say("Hi.")], models=[model]) as server:
+        asyncio.run(ask(dataclasses.replace(server.settings("openai-chat", monkeypatch), provider="openai")))
+    assert key in server.requests[0].body
+
+
 def test_sessions_share_a_client(monkeypatch):
     async def clients(settings):
         return await asyncio.gather(connect(settings), connect(dataclasses.replace(settings)))
