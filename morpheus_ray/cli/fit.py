@@ -62,7 +62,7 @@ def fit(
     bounds = _numbers_by_name(param, ":", "--param", "NAME=LOW:HIGH")
     targets = _numbers_by_name(target, r"\+/?-|±", "--target", "MEASUREMENT=VALUE or MEASUREMENT=VALUE+-TOLERANCE")
     fixed = unique_settings(settings)
-    with StudyDisplay() as display:
+    with StudyDisplay(outdir) as display:
         from morpheus_ray.studies import calls
 
         result = calls.fit(
@@ -80,5 +80,6 @@ def fit(
             time_limit_s=time_limit,
             restart=restart,
             on_progress=display.advance,
+            on_warning=display.warn,
         )
     display.show_fit(result, fixed)

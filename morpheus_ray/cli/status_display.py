@@ -54,7 +54,9 @@ def show_status(folder: Location, status: Status) -> None:
 
 
 def _how(folder: Location, status: Status) -> str | None:
-    return f"{GOING_ON[status.progress.command]} {shlex.quote(str(folder))}" if status.state == "stopped" else None
+    """None for a sweep or fit too, which goes on by the command that began it."""
+    command = GOING_ON.get(status.progress.command)
+    return f"{command} {shlex.quote(str(folder))}" if command and status.state == "stopped" else None
 
 
 def _line(title: str, text: object) -> None:

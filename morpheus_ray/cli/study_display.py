@@ -15,9 +15,9 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from morpheus_ray.cli.exits import BAD_INPUT, INTERRUPTED, print_error, print_warning
+from morpheus_ray.cli.exits import BAD_INPUT, FAILED, INTERRUPTED, print_error
 from morpheus_ray.terminal import plain
-from morpheus_ray.texts import counted
+from morpheus_ray.texts import counted, warning_line
 
 if TYPE_CHECKING:
     from morpheus_ray.studies.fit_result import FitResult
@@ -30,7 +30,8 @@ COLUMN_WIDTH = 17
 
 
 class StudyDisplay:
-    def __init__(self) -> None:
+    def __init__(self, outdir: str | None) -> None:
+        self._outdir, self._has_begun = outdir or "", False
         self._console, self._errors = Console(highlight=False), Console(highlight=False, stderr=True)
         self._bar = progress.Progress(
             progress.BarColumn(),
@@ -62,9 +63,13 @@ class StudyDisplay:
             raise typer.Exit(INTERRUPTED) from None
         if isinstance(error, ModelError | MeasurementError | StudyError | OSError):
             print_error(error)
-            raise typer.Exit(BAD_INPUT) from None
+            raise typer.Exit(FAILED if self._has_begun else BAD_INPUT) from None
+
+    def warn(self, warning: str) -> None:
+        self._errors.print(plain(warning_line(warning)), style="yellow", soft_wrap=True)
 
     def advance(self, state: Progress) -> None:
+        self._has_begun = True
         parts = [f"{state.done:,} of {state.total:,} runs", state.note]
         parts += [
             f"{count:,} {label}" for count, label in ((state.reused, "from before"), (state.failed, "failed")) if count
@@ -95,6 +100,7 @@ class StudyDisplay:
         if hidden := result.measured[fitting:]:
             lines.append(f"Also measured: {', '.join(hidden)}")
         self._say([*lines, f"Table: {_short(result.table_file)}", f"Plot:  {_short(result.plot_file)}"])
+        self._name_the_store()
         if result.errors:
             commonest = (f"  {count:,} x {cause}" for cause, count in Counter(result.errors).most_common(MOST_CAUSES))
             failed = counted(len(result.errors), "run")
@@ -114,8 +120,15 @@ class StudyDisplay:
         options = " ".join(f"--set {shlex.quote(f'{name}={value}')}" for name, value in values.items())
         self._say([f"Loss {result.loss:.3g} after {result.runs:,} runs. To simulate it: {options}"])
         self._say([f"Report, table and plot: {_short(result.folder)}"])
+        self._name_the_store()
         for warning in result.warnings:
-            print_warning(warning)
+            self.warn(warning)
+
+    def _name_the_store(self) -> None:
+        from morpheus_ray.results.locations import Remote, locate
+
+        if isinstance(place := locate(self._outdir), Remote):
+            self._say([f"Stored in {place}"])
 
     def _table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         columns = (Column(plain(heading), justify="right", overflow="fold") for heading in headings)

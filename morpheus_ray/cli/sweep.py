@@ -55,7 +55,7 @@ def sweep(
     from morpheus_ray.cli.study_display import StudyDisplay
 
     values = unique_settings(settings)
-    with StudyDisplay() as display:
+    with StudyDisplay(outdir) as display:
         from morpheus_ray.studies import calls
 
         result = calls.sweep(
@@ -69,6 +69,7 @@ def sweep(
             time_limit_s=time_limit,
             restart=restart,
             on_progress=display.advance,
+            on_warning=display.warn,
         )
     display.show_sweep(result)
     if result.errors:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
+import warnings
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
@@ -17,7 +18,7 @@ from morpheus_ray.actors.signals import termination_as_interrupt, uninterrupted
 from morpheus_ray.api.model import Model, Value, as_model
 from morpheus_ray.power import Lease
 from morpheus_ray.studies.errors import Cancelled, StudyError
-from morpheus_ray.studies.folders import working_folder
+from morpheus_ray.studies.folders import destination
 from morpheus_ray.studies.study import OnProgress
 from morpheus_ray.studies.sweep_result import SweepResult
 from morpheus_ray.studies.sweeping import Sweep, open_sweep
@@ -48,6 +49,7 @@ def sweep(
     time_limit_s: float = Sweep.time_limit_s,
     restart: bool = False,
     on_progress: OnProgress | None = None,
+    on_warning: Callable[[str], None] = warnings.warn,
     cancel: threading.Event | None = None,
 ) -> SweepResult:
     """Measures a model at every combination of values, on each seed. The same call again resumes.
@@ -63,13 +65,12 @@ def sweep(
         time_limit_s: Of each run.
         restart: Discard the runs that the folder holds.
         on_progress: Called, from another thread, whenever runs have finished.
+        on_warning: Is told when a store fails for a while, or another machine is taken over from.
         cancel: Setting it ends the call with `Cancelled`.
     """
     loaded, texts = as_model(model), [measure] if isinstance(measure, str) else list(measure)
-    with (
-        working_folder(outdir, "sweeps", loaded, set or {}) as folder,
-        open_sweep(Sweep(loaded, folder, set or {}, seeds, texts, time_limit_s, restart)) as opened,
-    ):
+    folder, store = destination(outdir, "sweep", loaded, set or {}, on_warning)
+    with open_sweep(Sweep(loaded, folder, set or {}, seeds, texts, time_limit_s, restart, store=store)) as opened:
         if not (runs := opened.runs_left):
             return opened.result()
         return _on_workers(partial(opened.run, on_progress=on_progress), workers, runs, address, cancel)
@@ -91,6 +92,7 @@ def fit(
     time_limit_s: float = Sweep.time_limit_s,
     restart: bool = False,
     on_progress: OnProgress | None = None,
+    on_warning: Callable[[str], None] = warnings.warn,
     cancel: threading.Event | None = None,
 ) -> FitResult:
     """Finds the values with which a model best matches targets, a time course or both. The same call again resumes.
@@ -109,11 +111,12 @@ def fit(
     from morpheus_ray.studies.fitting import Fit, open_fit
 
     loaded = as_model(model).changed(set)
-    with working_folder(outdir, "fits", loaded, bounds) as folder:
-        asked = Fit(loaded, folder, bounds, targets or {}, data, columns or {}, seeds, max_runs, time_limit_s, restart)
-        with open_fit(asked) as opened:
-            useful = max(10, 6 * len(bounds)) * seeds
-            return _on_workers(partial(opened.run, on_progress=on_progress), workers, useful, address, cancel)
+    folder, store = destination(outdir, "fit", loaded, bounds, on_warning)
+    with open_fit(
+        Fit(loaded, folder, bounds, targets or {}, data, columns or {}, seeds, max_runs, time_limit_s, restart, store)
+    ) as opened:
+        useful = max(10, 6 * len(bounds)) * seeds
+        return _on_workers(partial(opened.run, on_progress=on_progress), workers, useful, address, cancel)
 
 
 def _on_workers(

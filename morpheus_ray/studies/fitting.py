@@ -24,6 +24,7 @@ from morpheus_ray.studies.errors import Cancelled, StudyError
 from morpheus_ray.studies.fit_result import PLOT_FILE, REPORT_FILE, TABLE_FILE, FitReport, FitResult
 from morpheus_ray.studies.goals import Goals, Target, course_points, target_points
 from morpheus_ray.studies.search import Found, Search
+from morpheus_ray.studies.store import Store
 from morpheus_ray.studies.study import MOST_RUNS, Lanes, OnProgress, Progress, Study, Subject, open_study
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Fit:
     most_runs: int = 2000
     time_limit_s: float = 3600.0
     restart: bool = False
+    store: Store | None = None
 
 
 def _value(bounds: tuple[float, float], share: float) -> float:
@@ -208,5 +210,5 @@ def open_fit(fit: Fit) -> Iterator[OpenFit]:
     stop = subject.parsed.root.child("Time/StopTime")
     if not (fit.targets or STOP_TIME in fit.model.overrides or stop.has("symbol")):  # nothing else depends on it
         fit = replace(fit, model=fit.model.changed(stop_time=goals.times[-1]))
-    with open_study(subject, fit.folder, fit.time_limit_s, restart=fit.restart) as study:
+    with open_study(subject, fit.folder, fit.store, fit.time_limit_s, restart=fit.restart) as study:
         yield OpenFit(fit, subject, study, goals)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
-from morpheus_ray import atomic
 from morpheus_ray.actors.local_ray import lasting_path
 from morpheus_ray.api.model import Model
 from morpheus_ray.results.buckets import LocationError
@@ -17,35 +16,29 @@ from morpheus_ray.results.files import require_writable
 from morpheus_ray.results.locations import Remote, locate
 from morpheus_ray.studies.errors import StudyError
 from morpheus_ray.studies.grid import short_names
-from morpheus_ray.studies.journal import JOURNAL_FILE
+from morpheus_ray.studies.store import Store
 
 LONGEST_NAME = 100
 
 
-@contextmanager
-def working_folder(
-    outdir: str | PathLike[str] | None, parent: str, model: Model, names: Iterable[str]
-) -> Iterator[Path]:
-    """For a URI, a folder under `parent`, which is copied there however the work ends."""
-    usual = Path(parent, _name(model, names))
+def destination(
+    outdir: str | PathLike[str] | None,
+    command: Literal["sweep", "fit"],
+    model: Model,
+    names: Iterable[str],
+    warn: Callable[[str], None],
+) -> tuple[Path, Store | None]:
+    """For a URI, a folder beside the usual one, and the store that it is copied to."""
+    usual = Path(f"{command}s", _name(model, names))
     try:
         place = usual if outdir is None else locate(outdir)
     except LocationError as error:
         raise StudyError(f"results cannot be written there: {error}") from None
     if not isinstance(place, Remote):
-        yield lasting_path(place)
-        return
+        return lasting_path(place), None
     require_writable(place)
-    folder = lasting_path(Path(parent, f"copy-{hashlib.sha256(str(place).encode()).hexdigest()[:12]}"))
-    if (place / JOURNAL_FILE).exists() and not (folder / JOURNAL_FILE).exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with atomic.replacing(folder / JOURNAL_FILE) as journal:
-            journal.write((place / JOURNAL_FILE).read_bytes())
-    try:
-        yield folder
-    finally:
-        for file in filter(Path.is_file, folder.glob("[!.]*")):
-            (place / file.name).upload(file)
+    folder = usual.with_name(f"copy-{hashlib.sha256(str(place).encode()).hexdigest()[:12]}")
+    return lasting_path(folder), Store(place, command, warn)
 
 
 def _name(model: Model, names: Iterable[str]) -> str:

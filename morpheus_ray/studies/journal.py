@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -13,10 +13,18 @@ from filelock import FileLock, Timeout
 
 from morpheus_ray.api.trials import Reading, Trial
 from morpheus_ray.engine.launch import engine_version
+from morpheus_ray.results.locations import Location
 from morpheus_ray.studies.errors import StudyError
 
 JOURNAL_FILE = "journal.jsonl"
 FORMAT_VERSION = 1
+
+Heading = Mapping[str, object]
+
+
+def heading_for(files: Mapping[str, str]) -> Heading:
+    """`files` has the hashes of the model and its side files."""
+    return {"version": FORMAT_VERSION, "engine_version": engine_version("builtin"), "files": dict(files)}
 
 
 def _key(trial: Trial) -> str:
@@ -30,6 +38,11 @@ def _key(trial: Trial) -> str:
 class Journal:
     def __init__(self, file: BinaryIO, readings: dict[str, Reading]) -> None:
         self._file, self._readings = file, readings
+        self.heed: Callable[[], None] = lambda: None
+        """Raises `OSError` once its lines can no longer be kept."""
+
+    def __len__(self) -> int:
+        return len(self._readings)
 
     def get(self, trial: Trial) -> Reading | None:
         return self._readings.get(_key(trial))
@@ -44,9 +57,8 @@ class Journal:
 
 
 @contextmanager
-def open_journal(folder: Path, files: Mapping[str, str], *, restart: bool) -> Iterator[Journal]:
-    """`files` has the hashes of the model and its side files. A run that was stopped will be tried again."""
-    heading = {"version": FORMAT_VERSION, "engine_version": engine_version("builtin"), "files": dict(files)}
+def open_journal(folder: Path, heading: Heading, *, restart: bool) -> Iterator[Journal]:
+    """A run that was stopped will be tried again."""
     with ExitStack() as closing:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -62,18 +74,20 @@ def open_journal(folder: Path, files: Mapping[str, str], *, restart: bool) -> It
             if not line.endswith(b"\n"):
                 break
             if end == 0:
-                _check_heading(line, heading, folder)
+                check_heading(line, heading, folder)
             end += len(line)
             with suppress(ValueError, KeyError, TypeError):  # a damaged line costs one run
                 entry = json.loads(line)
-                readings[entry["key"]] = Reading(**entry["reading"])
+                if not (reading := Reading(**entry["reading"])).was_stopped:
+                    readings[entry["key"]] = reading
         file.seek(file.truncate(end))
         if end == 0:
             file.write(json.dumps(heading).encode() + b"\n")
-        yield Journal(file, {key: reading for key, reading in readings.items() if not reading.was_stopped})
+            file.flush()
+        yield Journal(file, readings)
 
 
-def _check_heading(line: bytes, expected: Mapping[str, object], folder: Path) -> None:
+def check_heading(line: bytes, expected: Heading, folder: Location) -> None:
     try:
         found, files = json.loads(line), expected["files"]
         assert isinstance(files, dict)

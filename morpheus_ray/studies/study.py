@@ -19,11 +19,13 @@ from morpheus_ray.engine.recording.reader import blank_state
 from morpheus_ray.engine.setup import side_files
 from morpheus_ray.measurements import Formula
 from morpheus_ray.studies.errors import StudyError
-from morpheus_ray.studies.journal import Journal, open_journal
+from morpheus_ray.studies.journal import Journal, heading_for, open_journal
+from morpheus_ray.studies.store import Store, open_stored_journal
 
 MOST_RUNS = 1_000_000
 BATCH_SECONDS = 0.5  # long enough to hide the way to a worker, short enough for progress and for resuming
 LARGEST_BATCH = 64
+OVERDUE_S = 30.0  # for a batch, whose finished runs are stored only with its last
 LANES_POLL_S = 1.0
 FILE_ATTRIBUTES = ("filename", "path")
 
@@ -112,24 +114,34 @@ class Study:
         on_readings: Callable[[Sequence[Reading]], None],
     ) -> None:
         """Puts a reading of each trial into the journal."""
-        waiting = deque(trials)
+        waiting, singly = deque(trials), deque[Trial]()
         under_way: set[asyncio.Task[None]] = set()
 
         async def carry_out(batch: list[Trial]) -> None:
-            readings = list(map(self._renamed, await measurer.measure(replace(self._request, trials=batch))))
+            try:
+                async with asyncio.timeout(OVERDUE_S if len(batch) > 1 else None) as deadline:
+                    readings = list(map(self._renamed, await measurer.measure(replace(self._request, trials=batch))))
+            except TimeoutError:
+                if not deadline.expired():
+                    raise
+                singly.extend(batch)  # The runs before were no guide to these.
+                self._seconds_per_run = math.inf
+                return
             self._seconds_per_run = max(1e-3, *(each.duration_s for each in readings))
             self.journal.add(batch, readings)
             on_readings(readings)
 
         try:
-            while waiting or under_way:
-                while waiting and len(under_way) < (width := lanes()):
+            while waiting or singly or under_way:
+                while (waiting or singly) and len(under_way) < (width := lanes()):
                     size = min(BATCH_SECONDS / self._seconds_per_run, len(waiting) / width, LARGEST_BATCH)
-                    under_way.add(asyncio.create_task(carry_out([waiting.popleft() for _ in range(int(size) or 1)])))
+                    batch = [singly.popleft()] if singly else [waiting.popleft() for _ in range(int(size) or 1)]
+                    under_way.add(asyncio.create_task(carry_out(batch)))
                 done, _ = await asyncio.wait(under_way, timeout=LANES_POLL_S, return_when=asyncio.FIRST_COMPLETED)
                 for task in done:
                     task.result()
                 under_way -= done
+                self.journal.heed()
         finally:
             for task in under_way:
                 task.cancel()
@@ -147,8 +159,15 @@ class Study:
 
 
 @contextmanager
-def open_study(subject: Subject, folder: Path, time_limit_s: float, *, restart: bool) -> Iterator[Study]:
+def open_study(
+    subject: Subject, folder: Path, store: Store | None, time_limit_s: float, *, restart: bool
+) -> Iterator[Study]:
     if not 0 < time_limit_s < math.inf:
         raise StudyError(f"the time limit must be a number of seconds above 0, not {time_limit_s:g}")
-    with open_journal(folder, subject.fingerprint(), restart=restart) as journal:
+    heading = heading_for(subject.fingerprint())
+    with (
+        open_stored_journal(folder, heading, store, restart=restart)
+        if store
+        else open_journal(folder, heading, restart=restart)
+    ) as journal:
         yield Study(subject, journal, time_limit_s)

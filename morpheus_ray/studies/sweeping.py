@@ -15,6 +15,7 @@ from morpheus_ray.api.trials import Measurer, Reading, Trial
 from morpheus_ray.measurements.defaults import default_measurements
 from morpheus_ray.studies.errors import StudyError
 from morpheus_ray.studies.grid import values_of
+from morpheus_ray.studies.store import Store
 from morpheus_ray.studies.study import (
     FILE_ATTRIBUTES,
     MOST_RUNS,
@@ -38,6 +39,7 @@ class Sweep:
     time_limit_s: float = 3600.0
     restart: bool = False
     side_files: Mapping[str, Path | bytes] | None = None  # none: wherever the model says
+    store: Store | None = None
 
 
 class OpenSweep:
@@ -115,7 +117,7 @@ def open_sweep(sweep: Sweep) -> Iterator[OpenSweep]:
     if not measurements:
         raise StudyError("nothing in this model changes; say what to measure, such as --measure 'mean(u)'")
     subject.check(measurements)
-    with open_study(subject, sweep.folder, sweep.time_limit_s, restart=sweep.restart) as study:
+    with open_study(subject, sweep.folder, sweep.store, sweep.time_limit_s, restart=sweep.restart) as study:
         distinct = list(dict.fromkeys(map(operator.index, seeds)))
         yield OpenSweep(replace(sweep, measurements=measurements), subject, study, grid, distinct)
 

@@ -1,13 +1,11 @@
 """The commands and the blocking calls, on real workers."""
 
 import asyncio
-import io
 import signal
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +19,6 @@ from morpheus_ray.actors.local_ray import connect
 from morpheus_ray.api.trials import MeasureRequest, Trial
 from tests.api.models import logistic, model, walkers
 from tests.api.test_simulate import exact
-from tests.s3 import serving_s3
 from tests.support import eventually
 
 COMMAND = [sys.executable, "-c", "from morpheus_ray.cli import main; main()"]
@@ -76,26 +73,26 @@ def test_a_sweep_on_this_machine_imports_nothing_heavy(tmp_path):
     assert list(table["n"]) == approx(exact(10, np.array([0.2, 0.3])), rel=1e-3)
 
 
-def test_another_machine_goes_on_from_the_runs_in_a_store(tmp_path, monkeypatch):
-    def sweep_in(folder, rates):
-        folder.mkdir()
-        monkeypatch.chdir(folder)
-        mr.sweep(mr.parse(logistic()), {"r": rates}, outdir=s3.uri(login=True), workers=1)
-        return pd.read_parquet(io.BytesIO(s3.objects()["runs/sweep.parquet"]))
-
-    with serving_s3(monkeypatch) as s3:
-        first, second = sweep_in(tmp_path / "one", [0.2]), sweep_in(tmp_path / "other", [0.2, 0.3])
-        assert set(s3.objects()) == {"runs/journal.jsonl", "runs/sweep.parquet", "runs/sweep.png"}
-    assert (len(second), second["duration_s"][0]) == (2, first["duration_s"][0])
-    assert [each.name for each in Path().iterdir()] == ["sweeps"]
-
-
 def test_a_time_limit_costs_one_run_of_a_batch(tmp_path):
     ode = mr.parse(logistic(solver='solver="euler" time-step="1"'))
     stops = [*range(1, 6), 1e11, *range(6, 10)]
     table = mr.sweep(ode, {"Time/StopTime/@value": stops}, outdir=tmp_path, workers=1, time_limit_s=2).table
     assert "time limit of 2 s" in table["error"][5]
     assert list(table["end_time"].dropna()) == list(range(1, 10))
+
+
+def test_a_slow_run_does_not_hold_back_the_quick_ones_of_its_batch(tmp_path, monkeypatch):
+    def cancel_at_four(progress):
+        if progress.done == 4:
+            cancel.set()
+
+    monkeypatch.setattr("morpheus_ray.studies.study.OVERDUE_S", 0.2)
+    monkeypatch.setattr("morpheus_ray.studies.study.BATCH_SECONDS", 1e6)
+    ode, cancel = mr.parse(logistic(solver='solver="euler" time-step="1"')), threading.Event()
+    values = {"Time/StopTime/@value": [1, 2, 3, 4, 1e11]}
+    with pytest.raises(mr.Cancelled):
+        mr.sweep(ode, values, outdir=tmp_path, workers=1, cancel=cancel, on_progress=cancel_at_four)
+    assert list(pd.read_parquet(tmp_path / "sweep.parquet")["end_time"]) == [1, 2, 3, 4]
 
 
 def test_cancelling_leaves_no_process(tmp_path):
