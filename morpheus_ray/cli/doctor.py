@@ -30,7 +30,7 @@ def doctor(
     import json
 
     if base_url and not models:
-        raise typer.BadParameter("it needs --model, such as --model openai:gpt-5", param_hint="--base-url")
+        raise typer.BadParameter("it needs --model, such as --model openai:gpt-6.1-sol", param_hint="--base-url")
     findings = []
     for finding in examine(Request(parts or (), models or (), base_url, address)):
         findings.append(finding)

@@ -107,7 +107,7 @@ def add(
         raise typer.BadParameter("it copies checks, and --model drafts them; give one", param_hint="--as")
     if (base_url or reasoning_effort) and not model:
         hint = "--base-url" if base_url else "--reasoning-effort"
-        raise typer.BadParameter("it needs --model, such as --model openai:gpt-5", param_hint=hint)
+        raise typer.BadParameter("it needs --model, such as --model openai:gpt-6.1-sol", param_hint=hint)
     with refusing(PaperError):
         paper = readable_paper(file)
         if same_as:

@@ -11,7 +11,7 @@ from morpheus_ray.evaluate.errors import EvaluationError
 from morpheus_ray.evaluate.sections import model_settings
 
 AGENT_FILE = "support_agent.py"
-OPENAI_MODEL, ANTHROPIC_MODEL = "openai:gpt-6.1-sol", "anthropic:claude-sonnet-4-5"
+OPENAI_MODEL, ANTHROPIC_MODEL = "openai:gpt-6.1-sol", "anthropic:claude-sonnet-5-5"
 OTHER_CONFIGS = ("configMorpheus.yaml", "src/configMorpheus.yml", "src/configMorpheus.yaml")
 """A new configMorpheus.yml would be found before them."""
 
