@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ray.exceptions import RayError, RayTaskError
 
-from morpheus_ray.actors.monitoring import shown_as
 from morpheus_ray.actors.nodes import Survey, cause_of
 from morpheus_ray.actors.roster import Roster
 from morpheus_ray.actors.session_host import Ended, SessionHost
@@ -69,7 +68,6 @@ class Hosts:
                 while piece := await asyncio.to_thread(next, pieces, None):
                     await host.receive.remote(ticket, piece)
                 await host.begin.remote(ticket, name, work, services, self._credentials)
-                shown_as(host.attend, "SessionHost.job", name).remote(ticket)
                 while not isinstance(message, Ended):
                     for message in await host.next_messages.remote(ticket):
                         if isinstance(message, Piece):

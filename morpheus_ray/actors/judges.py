@@ -11,7 +11,7 @@ from typing import Any
 
 from ray.exceptions import RayError, RayTaskError
 
-from morpheus_ray.actors.monitoring import current_job, shown_as
+from morpheus_ray.actors.monitoring import Logbook, current_job
 from morpheus_ray.actors.nodes import Survey
 from morpheus_ray.actors.roster import Roster
 from morpheus_ray.actors.starting import cancellable, start
@@ -27,6 +27,7 @@ class JudgeActor:
     def __init__(self, credentials: Mapping[str, str]) -> None:
         """Keys come as an argument since Ray displays runtime environments."""
         os.environ.update(credentials)
+        self._logbook = Logbook()
 
     async def problem_with(self, model: ModelSettings, asking: bool) -> str | None:
         try:
@@ -35,10 +36,11 @@ class JudgeActor:
             return str(error)
         return None
 
-    async def ask(self, question: Question[Answer], limiter: Limiter) -> Judgement[Answer] | Paused:
+    async def ask(self, question: Question[Answer], limiter: Limiter, job: str) -> Judgement[Answer] | Paused:
         """The limiter comes with each call: Ray cannot promise to restart an actor that was built with a handle."""
         try:
-            return await LocalJudge(limiter).ask(question)
+            with self._logbook.entry("judging", job):
+                return await LocalJudge(limiter).ask(question)
         except Paused as paused:
             return paused
 
@@ -52,7 +54,7 @@ class RemoteJudge:
     limiter: Limiter
 
     async def ask(self, question: Question[Answer]) -> Judgement[Answer]:
-        call = shown_as(self.actor.ask, "JudgeActor.ask", current_job.get()).remote(question, self.limiter)
+        call = self.actor.ask.remote(question, self.limiter, current_job.get())
         try:
             result: Judgement[Answer] | Paused = await cancellable(call)
         except RayTaskError as error:  # A fault in the caller's validation, raised as it would be in its own process.

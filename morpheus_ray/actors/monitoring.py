@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -26,9 +29,30 @@ COUNTERS = {
 }
 
 
-def shown_as(method: Any, doing: str, job: str) -> Any:
-    """Only such calls are listed on an actor's page; the others are too many. The name is its process's title too."""
-    return method.options(name=f"{doing} {job}".strip(), enable_task_events=True)
+class Logbook:
+    """Says which jobs an actor is on, in the log that its page in the dashboard shows.
+
+    A job's name must not be in that of a call or a process: Ray keeps metrics for each such name for ever.
+    """
+
+    def __init__(self) -> None:
+        self._under_way = 0
+        self._log = logging.Logger(__name__)
+        self._log.addHandler(handler := logging.StreamHandler())
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%F %T"))
+
+    @contextmanager
+    def entry(self, doing: str, job: str) -> Iterator[None]:
+        self._note(+1, "began", doing, job)
+        try:
+            yield
+        finally:
+            self._note(-1, "ended", doing, job)
+
+    def _note(self, change: int, event: str, doing: str, job: str) -> None:
+        self._under_way += change
+        if job:  # A sweep's runs have none, and may be millions.
+            self._log.info("%s %s %s (%d under way)", event, doing, job, self._under_way)
 
 
 class Metrics:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ray.exceptions import RayError, RayTaskError
 
 from morpheus_ray.actors.errors import ClusterError
-from morpheus_ray.actors.monitoring import Metrics, shown_as
+from morpheus_ray.actors.monitoring import Metrics
 from morpheus_ray.actors.nodes import POLL_S, ROLE, SIMULATION
 from morpheus_ray.actors.room import MAKE_ROOM
 from morpheus_ray.actors.simulation import Receipt, Shipment, WorkerLost
@@ -83,17 +83,14 @@ class SimulationPool:
 
     async def simulate(self, shipment: Shipment) -> Receipt:
         async with self._worker(shipment) as worker:
-            result, ticket = await cancellable(
-                shown_as(worker.simulate, "SimulationWorker.simulate", shipment.job).remote(shipment)
-            )
+            result, ticket = await cancellable(worker.simulate.remote(shipment))
         outcome = "timed_out" if result.timed_out else "failed" if result.return_code else "finished"
         self._metrics.add("simulations", outcome=outcome)
         return Receipt(result, worker, ticket)
 
     async def measure(self, shipment: Shipment) -> list[Reading]:
         async with self._worker(shipment) as worker:
-            call = shown_as(worker.measure, "SimulationWorker.measure", shipment.job).remote(shipment)
-            readings: list[Reading] = await cancellable(call)
+            readings: list[Reading] = await cancellable(worker.measure.remote(shipment))
         failed = sum(reading.error is not None for reading in readings)
         self._metrics.add("simulations", failed, outcome="failed")
         self._metrics.add("simulations", len(readings) - failed, outcome="finished")

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from morpheus_ray.actors.monitoring import current_job
+from morpheus_ray.actors.monitoring import Logbook, current_job
 from morpheus_ray.actors.scratch import Scratch
 from morpheus_ray.actors.transfer import Piece, unpack
 from morpheus_ray.actors.workplace import Services, Workplace
@@ -38,7 +38,7 @@ class SessionHost:
     def __init__(self) -> None:
         # Sessions import it from several threads, and its circular imports fail if two begin at once.
         importlib.import_module("pydantic_ai")
-        self._scratch = Scratch()
+        self._scratch, self._logbook = Scratch(), Logbook()
         self._sessions: dict[str, _Session] = {}
 
     async def open(self) -> str:
@@ -61,11 +61,6 @@ class SessionHost:
         current_job.set(name)
         workplace = await asyncio.to_thread(Workplace, self._scratch.path / ticket, services)
         self._sessions[ticket] = _Session(workplace, asyncio.create_task(self._run(work, workplace)))
-
-    async def attend(self, ticket: str) -> None:
-        """Lasts as long as the session, so that the dashboard can list the host's jobs."""
-        if session := self._sessions.get(ticket):
-            await asyncio.wait([session.task])
 
     async def next_messages(self, ticket: str) -> list[object]:
         """Lines of progress, up to a `Piece` of the results or at last `Ended`. Asking confirms those before."""
@@ -97,11 +92,11 @@ class SessionHost:
         await asyncio.gather(*map(self.end, list(self._sessions)))
         self._scratch.remove()
 
-    @staticmethod
-    async def _run(work: Callable[[Workplace], Awaitable[object]], workplace: Workplace) -> None:
+    async def _run(self, work: Callable[[Workplace], Awaitable[object]], workplace: Workplace) -> None:
         publishing = asyncio.create_task(workplace.keep_publishing())
         try:
-            ended = Ended(await work(workplace))
+            with self._logbook.entry("hosting", current_job.get()):
+                ended = Ended(await work(workplace))
         except Exception as error:
             ended = _failure(error)
         finally:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
+from morpheus_ray.actors.monitoring import Logbook
 from morpheus_ray.actors.room import require_room
 from morpheus_ray.actors.scratch import Scratch
 from morpheus_ray.actors.simulation_process import INPUTS, OUTPUTS, EngineUnavailable, Order, SimulationProcess
@@ -59,7 +60,7 @@ class SimulationWorker:
     """Owns its CPUs and one warm simulation process. The pool gives it one simulation at a time."""
 
     def __init__(self, engine: EngineName, memory_mb: int | None = None) -> None:
-        self._scratch = Scratch()
+        self._scratch, self._logbook = Scratch(), Logbook()
         self._process = SimulationProcess(engine, self._scratch.path, memory_mb)
         self._in_use = asyncio.Lock()
         self._outputs: dict[str, tuple[Iterator[Piece], float]] = {}
@@ -74,7 +75,7 @@ class SimulationWorker:
             return await self._process.warm_up()
 
     async def simulate(self, shipment: Shipment) -> tuple[SimulationResult, str]:
-        with self._folder() as folder:
+        with self._logbook.entry("simulating", shipment.job), self._folder() as folder:
             await _receive(shipment, folder)
             async with self._in_use:
                 order = Order(str(folder), shipment.seed, shipment.threads)
@@ -83,7 +84,7 @@ class SimulationWorker:
         return result, folder.name
 
     async def measure(self, shipment: Shipment) -> list[Reading]:
-        with self._folder() as folder:
+        with self._logbook.entry("measuring", shipment.job), self._folder() as folder:
             await _receive(shipment, folder)
             async with self._in_use:
                 readings = await self._process.measure(folder, shipment.trials, shipment.time_limit_s)

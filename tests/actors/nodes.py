@@ -149,10 +149,10 @@ class LoopbackCluster:
         """The state API's `actors`, `tasks`, `jobs`, `runtime_envs` and so on."""
         return self.get(f"/api/v0/{what}?detail=1&limit=1000").json()["data"]["result"]["result"]
 
-    def metrics(self):
+    def metrics(self, prefix="ray_morpheus_"):
         alive = (node for node in self.nodes if node.process.poll() is None)
         pages = (self._get(f"http://127.0.0.1:{node.metrics_port}") for node in alive)
-        return [line for page in pages for line in page.text.splitlines() if line.startswith("ray_morpheus_")]
+        return [line for page in pages for line in page.text.splitlines() if line.startswith(prefix)]
 
     def _get(self, url):
         headers = {"Authorization": f"Bearer {self.token}"}

@@ -77,7 +77,7 @@ def test_a_run_keeps_its_places_and_its_keys_and_shows_its_work(cluster, tmp_pat
     def look():
         for _ in range(30):  # A scrape has only the gauges that were reported since the one before.
             metrics.update(re.match(r"ray_morpheus_(\w+)", line)[1] for line in cluster.metrics())
-            if metrics >= METRICS and any(".simulate " in task["name"] for task in cluster.listed("tasks")):
+            if metrics >= METRICS:
                 break
             time.sleep(1)
         seen["pages"] = [cluster.get(path).text for path in ("/logical/actors", "/api/jobs/", "/nodes?view=summary")]
@@ -109,9 +109,10 @@ def test_a_run_keeps_its_places_and_its_keys_and_shows_its_work(cluster, tmp_pat
     places = {a["name"]: (a["node_id"], a["required_resources"]) for a in seen["actors"] if a["state"] == "ALIVE"}
     others = dict.fromkeys(["session-host-1", "judge-1", "limiter-1", "simulation-pool-1"], (for_sessions.id, {}))
     assert places == others | {"simulation-worker-1": (for_simulations.id, {"CPU": 1})}
-    assert {f"SessionHost.job {run['run_id']}", f"SimulationWorker.simulate {run['run_id']}"} <= {
-        task["name"] for task in seen["tasks"]
-    }
+    assert f"began hosting {run['run_id']} (1 under way)" in seen["logs"][cluster.nodes.index(for_sessions)]
+    assert f"ended simulating {run['run_id']} (0 under way)" in seen["logs"][cluster.nodes.index(for_simulations)]
+    # Ray never forgets a series, so one for each job would fill the memory of a long study.
+    assert not [line for line in cluster.metrics("ray_") if run["run_id"] in line]
     stored = [file.read_bytes().decode(errors="replace") for file in benchmark.rglob("*") if file.is_file()]
     assert KEY not in json.dumps([seen, stored, ended.stdout, ended.stderr])
     assert metrics >= METRICS
