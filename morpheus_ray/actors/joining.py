@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import socket
 from urllib.parse import urlsplit
 
@@ -30,10 +31,7 @@ def join(address: str) -> str | None:
     from ray._private import services
     from ray.exceptions import AuthenticationError
 
-    try:
-        head = str(services.canonicalize_bootstrap_address(address)) if address == "auto" else address
-    except ConnectionError:
-        raise ClusterError("--address auto: no Ray cluster has been started on this machine.") from None
+    head = _the_running_one() if address == "auto" else address
     try:
         socket.create_connection(_host_and_port(head), ANSWER_TIME_S).close()
     except (OSError, UnicodeError) as error:
@@ -55,6 +53,19 @@ def join(address: str) -> str | None:
         if "Version mismatch" in cause:
             raise ClusterError(f"The Ray cluster at {head} cannot be joined. {cause}") from error
         raise ClusterError(f"What answers at {head} is not a Ray head, whose usual port is 6379.") from error
+
+
+def _the_running_one() -> str:
+    """Of several, with none named by RAY_ADDRESS or by `ray start`, Ray would take any."""
+    from ray._private import services
+
+    is_named = os.environ.get("RAY_ADDRESS", "") not in ("", "auto") or services.find_bootstrap_address(None)
+    if not is_named and len(heads := sorted(services.find_gcs_addresses())) > 1:  # type: ignore[no-untyped-call]
+        raise ClusterError(f"--address auto: several Rays run on this machine. Name one: {', '.join(heads)}.")
+    try:
+        return str(services.canonicalize_bootstrap_address("auto"))
+    except ConnectionError:
+        raise ClusterError("--address auto: no Ray cluster has been started on this machine.") from None
 
 
 def _host_and_port(address: str) -> tuple[str, int]:

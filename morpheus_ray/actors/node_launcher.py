@@ -71,6 +71,7 @@ def running_node(
     from ray._private.node import Node
     from ray._private.parameter import RayParams
     from ray._private.services import get_node_ip_address
+    from ray._private.utils import write_ray_address
 
     from morpheus_ray.actors.nodes import ROLE, SIMULATION
 
@@ -105,7 +106,10 @@ def running_node(
             with mock.patch.dict(os.environ, variables):
                 return QuietNode(RayParams(**options), head=not head, shutdown_at_exit=False)
 
-        yield stack.enter_context(_started(start, folder))
+        node = stack.enter_context(_started(start, folder))
+        # Without this, a submitted job is sent to any one of the Rays on this machine.
+        write_ray_address(node.address, str(folder))
+        yield node
 
 
 @contextmanager

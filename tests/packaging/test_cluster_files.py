@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
@@ -110,7 +111,18 @@ def test_a_bad_range_of_ports_is_refused(text):
         parse_ports(text)
 
 
-def test_the_local_cluster_serves_another_terminal_and_leaves_nothing(tmp_path):
+@pytest.fixture
+def other_rays():
+    """Processes that Ray takes for the nodes of other clusters."""
+    commands = (["raylet", "-c", "read line", f"--gcs-address=127.0.0.1:{port}"] for port in range(1, 10))
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(subprocess.Popen(command, executable="bash", stdin=subprocess.PIPE))
+            for command in commands
+        ]
+
+
+def test_the_local_cluster_serves_another_terminal_and_leaves_nothing(tmp_path, other_rays):
     cluster = start(tmp_path, "--nodes", 1, "--cpus", 3, command=[sys.executable, CLUSTER / "local.py"])
     try:
         lines = [line.strip() for line in itertools.takewhile(lambda line: "Ctrl+C" not in line, cluster.stdout)]
@@ -120,6 +132,12 @@ def test_the_local_cluster_serves_another_terminal_and_leaves_nothing(tmp_path):
         said = subprocess.check_output(doctor, env=environment(**exported), text=True)
         assert "for simulations. CPUs: 3." in said
         assert "for sessions. CPUs: 0." in said
+        submit = [Path(sys.executable).with_name("ray"), "job", "submit", "--", "printenv", "RAY_ADDRESS"]
+        said = subprocess.check_output(submit, env=environment(**exported, RAY_AUTH_MODE="token"), text=True)
+        assert exported["RAY_ADDRESS"] in said.splitlines()
+        unnamed = environment(**exported | {"RAY_ADDRESS": "", "RAY_TMPDIR": str(tmp_path)})
+        said = subprocess.run([*doctor[:-1], "auto"], env=unnamed, text=True, capture_output=True, check=False).stdout
+        assert "several Rays run" in said
         processes = cluster.children(recursive=True)
         listeners = [each for each in psutil.net_connections() if each.pid in {process.pid for process in processes}]
         assert {each.laddr.ip.removeprefix("::ffff:") for each in listeners if each.status == "LISTEN"} == {"127.0.0.1"}
