@@ -46,7 +46,7 @@ class Score(BaseModel):
 
 
 class Progress(BaseModel):
-    command: Literal["run", "evaluate"]
+    command: Literal["run", "evaluate", "sweep", "fit"]
     is_finished: bool = False
     jobs: dict[str, int] = {}
     """How many are in each state."""
