@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import signal
 import subprocess
 import sys
 import uuid
@@ -37,6 +38,17 @@ async def test_only_what_is_granted_is_seen_or_changed(tmp_path):
     ended = await run(f"for place in {places} /usr /dev /; do cat $place/file; touch $place/new; done 2>&-", policy)
     assert ended.output == "in project\nin library\n"
     assert list(tmp_path.rglob("new")) == [project / "new"]
+
+
+@in_a_loop
+async def test_a_command_can_be_interrupted_though_its_owner_blocks_that_as_ray_does():
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        async with open_sandbox(Policy()) as box:
+            ended = await box.run([str(interpreter()), "-Sc", "import signal; print(signal.pthread_sigmask(0, []))"])
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    assert ended.output == "set()\n"
 
 
 @in_a_loop

@@ -1,6 +1,8 @@
 """Runs a program, and ends all that it started when it ends, on a signal, or when the owner is gone.
 
 A bare script in a process of its own, since an owner that is killed can clean up nothing.
+It is for the user's own programs, on any system, and gives them time to tidy up. The sandbox's supervisor enforces
+limits on an agent's, and gives none.
 Arguments: the folder that holds psutil, the owner's process id, and the program's command line.
 """
 
@@ -39,8 +41,17 @@ def _family(known: set[psutil.Process]) -> set[psutil.Process]:
     return set(filter(_is_alive, known.union(psutil.Process().children(recursive=True))))
 
 
+def _seniority(process: psutil.Process) -> tuple[float, int]:
+    """Parents are ended first, or a shell would live to start its next command."""
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return 0.0, process.pid
+
+
 def _end(child: subprocess.Popen[bytes], known: set[psutil.Process]) -> None:
-    for member in (known := _family(known)):
+    known = _family(known)
+    for member in sorted(known, key=_seniority):
         with contextlib.suppress(psutil.Error):
             if member.name() != "bwrap":  # Its end would kill all that is in it at once.
                 member.terminate()

@@ -81,6 +81,7 @@ def supervise(order_file: Path) -> int:
     owner, signals = os.getppid(), []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])  # Ray blocks SIGINT in its actors, and children inherit that.
     if order["owner"] not in (parent.pid for parent in psutil.Process().parents()):
         return KILLED_CODE
     child = subprocess.Popen(order["argv"], env=order["env"], cwd=order["cwd"], start_new_session=True)
