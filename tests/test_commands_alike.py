@@ -55,6 +55,22 @@ def test_bad_input_is_named_on_stderr_with_exit_code_2(named, line, tmp_path, mo
     assert named in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--max-cost 0", "error: --max-cost: should be greater than 0; it is 0.0\n"),
+        ("--max-cost 1", "error: --max-cost needs the price of openai:x, which is not known. Give it with --price"),
+        ("--price openai:x=1", "error: --price openai:x=1: The price '1' is not of the form"),
+    ],
+)
+@pytest.mark.parametrize("command", ["run", "evaluate", "chat --json hello", "serve", "autopilot do the work"])
+def test_all_that_spend_refuse_in_the_same_words(command, flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    CliRunner().invoke(app, ["evaluate", "--init", "-m", "openai:x"])
+    result = CliRunner().invoke(app, f"{command} -m openai:x {flags}", env={"HOME": str(tmp_path)})
+    assert (result.exit_code, result.stderr[: len(message)]) == (2, message)
+
+
 def test_a_flag_has_the_same_short_form_in_every_command():
     short_forms = {}
     for command in COMMANDS.values():

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.chat import BaseUrl, Local, Model, Neo, Prices
+from morpheus_ray.cli.chat import BaseUrl, Local, Model, Neo
 from morpheus_ray.cli.exits import FAILED, refusing
+from morpheus_ray.cli.flags import Prices
 
 
 def autopilot(

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from morpheus_ray.cli.exits import BAD_INPUT
+from morpheus_ray.cli.flags import Prices
 
 Model = Annotated[str | None, typer.Option("--model", "-m", help="provider:name, or a name at the base URL.")]
 BaseUrl = Annotated[
@@ -12,9 +13,6 @@ BaseUrl = Annotated[
 ]
 MaxSteps = Annotated[
     int | None, typer.Option("--max-steps", "-s", help="Model calls in a turn. Default: 25, growing to 50.")
-]
-Prices = Annotated[
-    list[str] | None, typer.Option("--price", metavar="MODEL=IN/CACHED/OUT", help="USD per million tokens. Repeatable.")
 ]
 Local = Annotated[bool, typer.Option("--local", "--ollama", help="Use Ollama on this machine.")]
 Neo = Annotated[bool, typer.Option("--neo", help="Use the router on this machine.")]

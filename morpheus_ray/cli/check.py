@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from morpheus_ray.cli.exits import FAILED
+
 _COLOURS = {"error": "red", "warning": "yellow"}
 
 
@@ -30,4 +32,4 @@ def check(
             typer.echo(report.footer)
     if as_json:
         typer.echo(json.dumps([report.to_dict() for report in reports], indent=2))
-    raise typer.Exit(0 if all(report.ok for report in reports) else 1)
+    raise typer.Exit(0 if all(report.ok for report in reports) else FAILED)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.address import Address
 from morpheus_ray.cli.exits import FAILED
+from morpheus_ray.cli.flags import Address
 from morpheus_ray.doctor import Part, Request, examine
 from morpheus_ray.texts import counted, printable
 
@@ -22,7 +22,7 @@ def doctor(
         list[str] | None,
         typer.Option("--model", "-m", help="Also contact this model, which may cost a few tokens. Repeatable."),
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="Another endpoint for the models.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Another endpoint for the models.")] = None,
     address: Address = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> None:

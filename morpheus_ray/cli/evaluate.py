@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from morpheus_ray.cli.address import Address
+from morpheus_ray.cli.flags import Address
 from morpheus_ray.cli.run import option
 
 INPUT, MODELS, BASELINE, COST, INSTEAD = "Input", "Models", "Baseline", "Cost", "Instead of a new run"
@@ -15,6 +15,7 @@ def evaluate(
     folder: Annotated[
         str | None,
         typer.Argument(
+            metavar="RUN|FOLDER",
             help="For --resume and --rejudge, the run. Default: the latest. For --init, where to write. Default: here.",
             show_default=False,
         ),
@@ -31,9 +32,9 @@ def evaluate(
     model: Annotated[
         str | None, option(MODELS, "provider:name or a Bedrock id, for the users and the judges.", "--model", "-m")
     ] = None,
-    base_url: Annotated[str | None, option(MODELS, "Another endpoint for it.")] = None,
+    base_url: Annotated[str | None, option(MODELS, "Another endpoint for it.", metavar="URL")] = None,
     judge_model: Annotated[str | None, option(MODELS, "Another model for all judges.")] = None,
-    judge_base_url: Annotated[str | None, option(MODELS, "Another endpoint for the judges.")] = None,
+    judge_base_url: Annotated[str | None, option(MODELS, "Another endpoint for the judges.", metavar="URL")] = None,
     baseline: Annotated[Path | None, option(BASELINE, "Compare with this file, and leave it as it is.")] = None,
     update_baseline: Annotated[bool, option(BASELINE, "Make this run the baseline.", "--update-baseline")] = False,
     new_scenarios: Annotated[bool, option(BASELINE, "Do not use the baseline's again.", "--new-scenarios")] = False,

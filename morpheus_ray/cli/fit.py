@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.address import Address
+from morpheus_ray.cli.flags import Address
 from morpheus_ray.cli.sweep import ModelFile, Restart, TimeLimit, Workers, unique_settings
 
 
@@ -49,7 +49,7 @@ def fit(
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each candidate, if the seed matters.")] = 4,
     max_runs: Annotated[int, typer.Option(min=1, help="Of the whole fit.")] = 2000,
     outdir: Annotated[
-        str | None, typer.Option("--outdir", "-o", metavar="DIR|URI", help="Default: fits/MODEL_NAMES.")
+        str | None, typer.Option("--outdir", "-o", metavar="PATH|URI", help="Default: fits/MODEL_NAMES.")
     ] = None,
     workers: Workers = None,
     address: Address = None,

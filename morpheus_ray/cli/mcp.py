@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from morpheus_ray.cli.exits import INTERRUPTED, refusing
+from morpheus_ray.cli.flags import Engine
 from morpheus_ray.engine.launch import EngineName
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ PapersDirs = Annotated[
         help="A folder that the tools may read, besides ./papers. Repeatable.",
     ),
 ]
-Engine = Annotated[EngineName, typer.Option(help="'morpheus' runs the official binary, MORPHEUS_BIN.")]
 
 
 def mcp(papers: PapersDirs = None, engine: Engine = "builtin") -> None:

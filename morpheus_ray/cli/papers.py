@@ -93,7 +93,7 @@ def add(
         str | None,
         typer.Option("--model", "-m", help="provider:name, to draft the checks. Without it you get a template."),
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="Another endpoint for the model.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Another endpoint for the model.")] = None,
     reasoning_effort: Annotated[str | None, typer.Option(help="minimal, low, medium, high, xhigh or max.")] = None,
     same_as: Annotated[
         str | None, typer.Option("--as", metavar="STEM", help="Copy this bundled paper's focus text and checks.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from morpheus_ray.cli.address import Address
+from morpheus_ray.cli.flags import Address
 
 PAPERS, JOBS, AGENT, OUTSIDE = "Papers", "Jobs", "Agent", "Codex and other agents"
 SANDBOX, COST, SCORING, STORED = "Sandbox", "Cost and quota", "Simulation and scoring", "Results and recovery"
@@ -56,7 +56,7 @@ def run(
     model: Annotated[
         Texts, option(AGENT, "provider:name, or a bare name for Codex. Repeatable.", "--model", "-m")
     ] = None,
-    base_url: Annotated[Text, option(AGENT, "Another endpoint for the models.")] = None,
+    base_url: Annotated[Text, option(AGENT, "Another endpoint for the models.", metavar="URL")] = None,
     reasoning_effort: Annotated[Text, option(AGENT, "minimal, low, medium, high, xhigh or max.")] = None,
     agent: Annotated[Texts, option(AGENT, "llm, codex, baseline (without --model) or oracle. Repeatable.")] = None,
     page_render_dpi: Annotated[Number, option(AGENT, "Resolution to render pages at. Default: 150.")] = None,
@@ -72,7 +72,7 @@ def run(
     search_url: Annotated[Text, option(SANDBOX, "A SearXNG server for the web search.")] = None,
     blocked_hosts: Annotated[Texts, option(SANDBOX, "A further host to deny. Repeatable.", "--block-host")] = None,
     sandbox_memory_mb: Annotated[Number, option(SANDBOX, "Of a command or simulation. Default: 4096.")] = None,
-    max_cost: Annotated[Amount, option(COST, "Stop, recoverably, at this cost of the run.", metavar="USD")] = None,
+    max_cost: Annotated[Amount, option(COST, "Stop, resumably, at this cost of the run.", metavar="USD")] = None,
     prices: Annotated[
         Texts, option(COST, "USD per million tokens. Repeatable.", "--price", metavar="MODEL=IN/CACHED/OUT")
     ] = None,
@@ -93,7 +93,7 @@ def run(
     biological_scoring_model: Annotated[
         Text, option(SCORING, "provider:name, for checks that code cannot decide.", "--judge-model")
     ] = None,
-    judge_base_url: Annotated[Text, option(SCORING, "Another endpoint for the judge.")] = None,
+    judge_base_url: Annotated[Text, option(SCORING, "Another endpoint for the judge.", metavar="URL")] = None,
     bridge_tool_timeout_ms: Annotated[Number, option(SCORING, "Accepted, and has no effect.")] = None,
     results_dir: Annotated[
         Text, option(STORED, "A folder or URI for the runs. Default: benchmark_runs.", metavar="PATH|URI")

@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.address import Address
 from morpheus_ray.cli.exits import FAILED, refusing
-from morpheus_ray.cli.simulate import parse_settings
-from morpheus_ray.engine.launch import EngineName
+from morpheus_ray.cli.flags import Address, Engine, parse_settings
 
 ONLY_FOR_A_MODEL = ("seeds", "seed", "settings", "engine", "frames", "time_limit", "as_json")
 ONLY_FOR_A_RUN = ("max_cost", "price", "address")
@@ -23,9 +21,9 @@ def score(
     seeds: Annotated[int | None, typer.Option(min=1, max=100, help="Default: as many as the checks ask for.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="From which the seeds are derived.")] = 1,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="SYMBOL=VALUE", help="Change the model first.")
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change the model first.")
     ] = None,
-    engine: Annotated[EngineName, typer.Option(help="'morpheus' runs the official binary, MORPHEUS_BIN.")] = "builtin",
+    engine: Engine = "builtin",
     judge_model: Annotated[
         str | None, typer.Option(metavar="PROVIDER:NAME", help="Without one, checks for a judge are unscored.")
     ] = None,
@@ -43,10 +41,10 @@ def score(
     from morpheus_ray.results.buckets import LocationError
     from morpheus_ray.results.locations import locate
 
-    with refusing(LocationError):
+    with refusing(LocationError, FileNotFoundError):
         target = None if place is None else locate(place)
-    if isinstance(target, Path) and not target.exists():
-        raise typer.BadParameter(f"{target} does not exist", param_hint="MODEL|RUN")
+        if isinstance(target, Path) and not target.exists():
+            raise FileNotFoundError(f"{target} does not exist")
     is_run = target is not None and (not isinstance(target, Path) or target.is_dir())
     for parameter in context.command.params:
         source = context.get_parameter_source(parameter.name or "")

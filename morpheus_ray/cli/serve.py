@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.chat import BaseUrl, Local, MaxSteps, Model, Neo, Prices
+from morpheus_ray.cli.chat import BaseUrl, Local, MaxSteps, Model, Neo
 from morpheus_ray.cli.exits import print_warning, refusing
+from morpheus_ray.cli.flags import Prices
 
 
 def serve(

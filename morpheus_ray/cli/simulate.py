@@ -7,17 +7,8 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.engine.launch import EngineName, Launch, launch
-
-
-def parse_settings(settings: list[str] | None) -> dict[str, str]:
-    overrides = {}
-    for setting in settings or ():
-        name, equals, value = (part.strip() for part in setting.partition("="))
-        if not (name and equals and value):
-            raise typer.BadParameter(f"expected symbol=value, not '{setting}'", param_hint="--set")
-        overrides[name] = value
-    return overrides
+from morpheus_ray.cli.flags import Engine, parse_settings
+from morpheus_ray.engine.launch import Launch, launch
 
 
 def simulate(
@@ -28,14 +19,14 @@ def simulate(
     outdir: Annotated[Path, typer.Option("--outdir", "-o", help="Where logs and pictures go.")] = Path(),
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="SYMBOL=VALUE", help="Override a value, also by path: Time/StopTime/@value=50."),
+        typer.Option("--set", metavar="NAME=VALUE", help="Override a value, also by path: Time/StopTime/@value=50."),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Replaces the model's RandomSeed.")] = None,
     num_threads: Annotated[
         int | None,
         typer.Option(min=1, envvar="OMP_NUM_THREADS", help="The built-in engine's results never depend on it."),
     ] = None,
-    engine: Annotated[EngineName, typer.Option(help="'morpheus' runs the official binary, MORPHEUS_BIN.")] = "builtin",
+    engine: Engine = "builtin",
     movie: Annotated[bool, typer.Option("--movie", help="Also join the frames into an animation.")] = False,
 ) -> None:
     """Simulate one model."""

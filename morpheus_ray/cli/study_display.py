@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from morpheus_ray.cli.exits import BAD_INPUT, FAILED, INTERRUPTED, print_error
-from morpheus_ray.terminal import plain
+from morpheus_ray.terminal import JobConsole, plain
 from morpheus_ray.texts import counted, warning_line
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ COLUMN_WIDTH = 17
 class StudyDisplay:
     def __init__(self, outdir: str | None) -> None:
         self._outdir, self._has_begun = outdir or "", False
-        self._console, self._errors = Console(highlight=False), Console(highlight=False, stderr=True)
+        self._console, self._errors = JobConsole(highlight=False), JobConsole(highlight=False, stderr=True)
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.TextColumn("{task.description}", markup=False),

@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from morpheus_ray.cli.address import Address
 from morpheus_ray.cli.exits import FAILED
-from morpheus_ray.cli.simulate import parse_settings
+from morpheus_ray.cli.flags import Address, parse_settings
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="The MorpheusML model.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Default: one per CPU.")]
 TimeLimit = Annotated[float, typer.Option(min=0.001, metavar="SECONDS", help="Of one run.")]
-Restart = Annotated[bool, typer.Option("--restart", help="Discard the runs that the folder holds.")]
+Restart = Annotated[bool, typer.Option("--restart", help="Discard the runs that --outdir holds.")]
 
 
 def unique_settings(settings: list[str] | None) -> dict[str, str]:
@@ -41,14 +40,20 @@ def sweep(
         list[str] | None, typer.Option(help="Such as 'count(A)'. Repeatable. Default: what suits the model.")
     ] = None,
     outdir: Annotated[
-        str | None, typer.Option("--outdir", "-o", metavar="DIR|URI", help="Default: sweeps/MODEL_NAMES.")
+        str | None, typer.Option("--outdir", "-o", metavar="PATH|URI", help="Default: sweeps/MODEL_NAMES.")
     ] = None,
     workers: Workers = None,
     address: Address = None,
     time_limit: TimeLimit = 3600,
     restart: Restart = False,
     _: Annotated[
-        bool, typer.Option("--list-measurements", callback=list_measurements, is_eager=True, help="And exit.")
+        bool,
+        typer.Option(
+            "--list-measurements",
+            callback=list_measurements,
+            is_eager=True,
+            help="Show what can be measured, and exit.",
+        ),
     ] = False,
 ) -> None:
     """Measure a model over a grid of values and seeds. The same command again resumes."""

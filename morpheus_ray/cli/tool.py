@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from morpheus_ray.cli.mcp import Engine, PapersDirs, in_workspace
+from morpheus_ray.cli.flags import Engine
+from morpheus_ray.cli.mcp import PapersDirs, in_workspace
 
 if TYPE_CHECKING:
     from morpheus_ray.toolkit.workspace import Workspace

@@ -68,7 +68,7 @@ async def _serve(
     on_ready: Callable[[], None],
 ) -> int:
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[None]()
-    directory = Directory(options, account and account.start_limiter(), environment, cwd)
+    directory = Directory(options, account.start_limiter() if account else None, environment, cwd)
     gateway = Gateway(token, Methods(options, cwd, directory).perform, directory.unsubscribe)
 
     failures = [directory.failure, asyncio.create_task(end_of_ray())]

@@ -83,7 +83,7 @@ class Configuration:
             cause = re.sub(re.escape(value[:SHORTEST_SECRET]) + r"[^\s']*", f"{{{{{name}}}}}", cause)
         steps = tuple(steps)
         if origin := next((name for key, name in self._outside.items() if steps[: len(key)] == key), None):
-            return f"{origin}: error: {cause}"
+            return f"error: {origin}: {cause.removeprefix(f'{steps[-1]}: ')}"
         if self._document:
             return self._document.problem(steps, cause)
         return f"There is no {FILE_NAMES[0]} here or in src/ (`morpheus-ray evaluate --init` writes one): {cause}"

@@ -24,17 +24,18 @@ def choose_models(configuration: Configuration, options: Options) -> Models:
     config, prices = configuration.values, _prices(configuration, options)
     main, scoring = config.model, config.scoring
     provider = model_settings(main.id).provider
+    labels: set[str] = set()
 
     def settings(name: str, base_url: str | None) -> ModelSettings:
         # An endpoint speaks one provider's protocol.
-        model = model_settings(name)
+        labels.add((model := model_settings(name)).label)
         return replace(
             model,
             base_url=base_url or (main.base_url if model.provider == provider else None),
             request_timeout_s=main.read_timeout,
             connect_timeout_s=main.connect_timeout,
             max_retries=main.retries,
-            price=prices.get(model.label) or prices.get(model.name),
+            price=prices.get(model.label) or prices.get(model.name) or prices.get(""),
         )
 
     if flagged := options.judge_model or options.model:
@@ -59,17 +60,18 @@ def choose_models(configuration: Configuration, options: Options) -> Models:
         max_tokens=main.max_tokens,
         reasoning_effort=main.reasoning_effort,
     )
-    return Models(simulator, judges, judging(analysis))
+    models = Models(simulator, judges, judging(analysis))
+    if "" in prices and len(labels) > 1:
+        raise EvaluationError(f"--price: write MODEL=PRICE, and choose from {', '.join(sorted(labels))}")
+    return models
 
 
 def _prices(configuration: Configuration, options: Options) -> dict[str, Price]:
     prices = {model: Price.parse(text) for model, text in configuration.values.limits.prices.items()}
     for given in options.prices:
         model, _, text = given.rpartition("=")
-        if not model:
-            raise EvaluationError(f"--price: error: {given!r} is not of the form MODEL=INPUT/OUTPUT")
         try:
             prices[model.strip()] = Price.parse(text)
         except ProviderError as error:
-            raise EvaluationError(f"--price: error: {error}") from None
+            raise EvaluationError(f"--price {given}: {error}") from None
     return prices

@@ -42,9 +42,10 @@ class Options(BaseModel):
         return [shlex.join([f"--{name.replace('_', '-')}", str(value)]) for name, value in named]
 
     def over(self, earlier: Options) -> Options:
-        """An earlier endpoint holds only for the earlier model."""
+        """An earlier endpoint holds only for the earlier model, as does a price that names none."""
         kept = dict(earlier)
         for model, endpoint in (("model", "base_url"), ("judge_model", "judge_base_url")):
             if getattr(self, model) not in (None, kept[model]):
                 del kept[endpoint]
+                kept["prices"] = tuple(price for price in earlier.prices if "=" in price)
         return Options(**kept | {name: value for name, value in self if value != Options.model_fields[name].default})

@@ -121,9 +121,10 @@ class Options:
         prices: Iterable[str] = (),
     ) -> Options:
         if max_steps is not None and max_steps < 1:
-            raise HarnessError(f"--max-steps must be at least 1, not {max_steps}.")
+            raise HarnessError(f"--max-steps: should be greater than 0; it is {max_steps}")
         if max_cost is not None and not 0 < max_cost < math.inf:
-            raise HarnessError(f"--max-cost must be above 0, not {max_cost:g}.")
+            wanted = "greater than 0" if math.isfinite(max_cost) else "a finite number"
+            raise HarnessError(f"--max-cost: should be {wanted}; it is {max_cost}")
         if local and neo:
             raise HarnessError("--local and --neo name different servers. Give one of them.")
         config = read_config(state_folder())

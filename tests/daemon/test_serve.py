@@ -292,7 +292,7 @@ async def an_interrupt_aborts_and_saves(daemon):
     async with daemon.client() as client:
         view = await with_children(daemon, client)
         other = await client.new_session()
-        responses = [(await client.turn(other, "Hello."))["response"] for _ in range(3)]
+        responses = [(await client.turn(other, "Hello."))["response"] for _ in range(5)]
         assert "The limit on cost" in responses[-1]
         processes = daemon.processes()
         os.killpg(daemon.process.pid, signal.SIGINT)  # as Ctrl+C does

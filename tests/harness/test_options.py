@@ -42,7 +42,7 @@ def test_there_is_no_default_router_and_bad_settings_are_named(desk):
     assert (Options.resolve().model, Options.resolve().base_url) == (None, None)
     for flags, cause in [
         ({"model": "flash"}, "names no provider"),
-        ({"max_steps": 0}, "at least 1"),
+        ({"max_steps": 0}, "greater than 0"),
         ({"base_url": "x"}, "http"),
     ]:
         with pytest.raises(HarnessError, match=cause):

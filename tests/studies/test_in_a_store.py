@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 
 import pandas as pd
@@ -112,6 +113,19 @@ def test_a_store_that_stays_away_stops_the_sweep_and_its_machine_keeps_the_runs(
     with machine("only") as second:
         sweep(s3, first.runs)
     assert (second.runs, stored_runs(s3)) == (0, first.runs)
+
+
+def test_a_driver_that_is_taken_over_from_stops_and_spoils_nothing(s3, machine, monkeypatch):
+    def take_over(progress):
+        if progress.done == 1:
+            monkeypatch.setattr(status, "_process_space", lambda: "elsewhere")
+            with machine("second"), ThreadPoolExecutor(1) as thread:
+                thread.submit(sweep, s3, 2, on_warning=lambda _: None).result()
+
+    monkeypatch.setattr(status, "BEAT_S", 0.02)
+    with machine("first") as first, pytest.raises(claims.Superseded):
+        sweep(s3, 2000, on_progress=take_over)
+    assert first.runs < 2000 and len(pd.read_parquet(io.BytesIO(s3.objects()["runs/sweep.parquet"]))) == 2
 
 
 def test_only_a_sound_restart_discards_the_runs_of_another_model(s3, machine):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.options import Options
+from morpheus_ray.yaml_files import causes
 
 LONGEST_GOAL = 100_000
 LONGEST_COMMAND = 30_000
@@ -27,9 +28,9 @@ class _Checked(BaseModel):
         try:
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
-            fault = error.errors()[0]
-            name = "The goal" if fault["loc"] == ("text",) else f"--{fault['loc'][0]}".replace("_", "-")
-            raise HarnessError(f"{name}: {fault['msg']}.") from None
+            (key, *_), cause = next(causes(cls, error))
+            name = "The goal" if key == "text" else f"--{key}".replace("_", "-")
+            raise HarnessError(name + cause.removeprefix(str(key))) from None
 
     def changed(self, flags: Mapping[str, object]) -> Self:
         """By those of the flags that are its own and were given."""

@@ -83,8 +83,15 @@ def test_which_variables_go_before_the_file(monkeypatch):
     assert evaluation.models.judges.model_of("security").label == "bedrock:a.judge"
     assert list(prepared(dimensions="BIZ-02").dimensions) == ["BIZ-02"]
     monkeypatch.setenv("MAX_TURNS", "many")
-    with pytest.raises(EvaluationError, match=r"^MAX_TURNS: error: "):
+    with pytest.raises(EvaluationError, match=r"^error: MAX_TURNS: "):
         prepared()
+
+
+def test_a_price_needs_no_name_where_there_is_one_model():
+    assert {each.price.output for each in prepared(model="ollama:a", prices=["1/2"], max_cost=1).models_in_use} == {2}
+    with pytest.raises(EvaluationError, match="choose from ollama:a, ollama:b"):
+        prepared(model="ollama:a", judge_model="ollama:b", prices=["1/2"])
+    assert Options(model="ollama:b").over(Options(model="ollama:a", prices=["1/2", "b=3/4"])).prices == ("b=3/4",)
 
 
 def test_an_endpoint_serves_only_the_models_of_its_provider():
