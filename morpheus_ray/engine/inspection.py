@@ -18,11 +18,13 @@ from morpheus_ray.engine.kernels.schedule import NOW, SEED, SERIAL
 from morpheus_ray.engine.kernels.tissue import SLOTS_USED
 from morpheus_ray.engine.native.cache import Bound
 from morpheus_ray.engine.native.signature import F64
+from morpheus_ray.engine.output.reading import slots_of
+from morpheus_ray.engine.pages import CONTACTS, Entries, Page
 from morpheus_ray.engine.potts.links import MechanicalLink
 from morpheus_ray.engine.processes.neighbors import outline_of
 from morpheus_ray.engine.processes.process import Process
 from morpheus_ray.engine.world import World
-from morpheus_ray.morpheusml.model import Element, Expression, Kind, Read
+from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Kind, Read
 
 
 class Probe:
@@ -139,14 +141,36 @@ class Inspection:
     def _contacts(self) -> _Contacts:
         return _Contacts(self._world, 0)
 
-    def contacts(self) -> tuple[Indices, F64]:
+    def _contact_entries(self) -> Entries:
         slots = self.slots()
         if not len(slots):
-            return np.zeros((0, 2), np.int64), np.zeros(0)
+            return Entries(slots, slots, slots, [np.zeros(0)] * 3)
         while len(slots) > self._contacts.room or (count := self._contacts.find(slots)) > self._contacts.room:
             self._contacts = _Contacts(self._world, 2 * self._contacts.room + 8 * len(slots))
-        pairs, weights = self._contacts.pairs[: 2 * count], self._contacts.weights[:count]
-        return pairs.reshape(-1, 2).copy(), weights / self._world.neighborhoods.surface_scale
+        pairs, cells = self._contacts.pairs[: 2 * count], self._world.tissue.cells
+        kinds, ids = cells.kind[pairs].astype(np.int64), cells.ids[pairs]
+        lengths = self._contacts.weights[:count] / self._world.neighborhoods.surface_scale
+        columns = [kinds[1::2].astype(np.float64), ids[1::2].astype(np.float64), lengths]
+        return Entries(np.zeros(count, np.int64), kinds[::2], ids[::2], columns)
+
+    def entries(self, page: Page) -> Entries:
+        if page is CONTACTS:
+            return self._contact_entries()
+        probes = [self.builtin(each) if isinstance(each, str) else self.probe(each) for each in page.sources]
+        if not page.has_cells:
+            zero, is_by_site = np.zeros(1, np.int64), page.granularity is Granularity.SITE
+            return Entries(
+                zero, zero, zero, [(each.on_lattice() if is_by_site else each.once())[None] for each in probes]
+            )
+        slots = slots_of(self, page.cell_types)
+        if not len(slots):
+            return Entries(slots, slots, slots, [np.zeros(0)] * page.width)
+        if page.granularity is Granularity.MEMBRANE:
+            columns = [each.on_membranes(slots) for each in probes]
+        else:
+            columns = [column for each in probes for column in each.on_cells(slots).reshape(len(slots), -1).T]
+        cells = self._world.tissue.cells
+        return Entries(np.zeros(len(slots), np.int64), cells.kind[slots].astype(np.int64), cells.ids[slots], columns)
 
     def assign(self, expression: Expression, slots: Indices, values: F64) -> None:
         (term,) = expression.terms

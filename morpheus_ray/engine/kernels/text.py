@@ -20,21 +20,20 @@ def spell_odd(text: U8, end: int, value: float) -> int:
 
 
 @entry
-def tabulate(json: U8, values: F64, gaps: U8, text: U8, rows: int, columns: int, separator: int) -> int:
-    """A row with a gap is followed by a blank line. Gives the length of the text."""
+def tabulate(json: U8, values: F64, breaks: U8, text: U8, count: int, separator: int) -> int:
+    """Each value is followed by its number of line breaks, or else by the separator. Gives the length of the text."""
     read, end = 1, 0
-    for row in range(rows):
-        for column in range(columns):
-            while json[read] != COMMA and json[read] != CLOSING:
-                text[end] = json[read]
-                read, end = read + 1, end + 1
-            read += 1
-            if not math.isfinite(values[row * columns + column]):
-                end = spell_odd(text, end, values[row * columns + column])
-            elif json[read - 2] == ZERO and json[read - 3] == POINT:
-                end -= 2
-            text[end] = separator
-            end += 1
-        text[end - 1] = text[end] = NEWLINE
-        end += gaps[row]
+    for n in range(count):
+        while json[read] != COMMA and json[read] != CLOSING:
+            text[end] = json[read]
+            read, end = read + 1, end + 1
+        read += 1
+        if not math.isfinite(values[n]):
+            end = spell_odd(text, end, values[n])
+        elif json[read - 2] == ZERO and json[read - 3] == POINT:
+            end -= 2
+        text[end] = separator
+        for k in range(breaks[n]):
+            text[end + k] = NEWLINE
+        end += max(breaks[n], 1)
     return end

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from collections import Counter
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from morpheus_ray.engine.output.chronicle import Chronicle
 from morpheus_ray.engine.output.files import Series, TextFiles
 from morpheus_ray.engine.output.folder import Folder
-from morpheus_ray.engine.output.reading import ids_of, is_medium, slots_of
+from morpheus_ray.engine.output.numbers import Lines
+from morpheus_ray.engine.output.reading import is_medium, slots_of
 from morpheus_ray.engine.output.view import Floats, Indices, View
-from morpheus_ray.morpheusml.model import Element
+from morpheus_ray.engine.pages import CONTACTS, Entries, Page
+from morpheus_ray.morpheusml.model import Element, Granularity
 
 
-class ContactLogger:
+class ContactLogger(Chronicle):
     """A row per cell and neighbour. To follow durations it is called after every step, and picks its own times."""
 
     def __init__(self, element: Element, view: View, folder: Folder) -> None:
-        self._element, self._view = element, view
+        super().__init__(view, [CONTACTS])
+        self._element = element
+        picks_times = element.flag("log-duration") and element.has("time-step")
+        self._step = view.constant(element.expression("time-step")) if picks_times else None
         self._from, self._to = (
             element.cell_type(name) if element.has(name) else None for name in ("celltype-from", "celltype-to")
         )
@@ -30,45 +38,55 @@ class ContactLogger:
         self._file = TextFiles(Series(element, view, folder, stem, "txt"), header)
         self._memory = view.memory(element, pairs=np.empty(0, np.int64), began=np.empty(0), logged=0)
 
-    def write(self) -> None:
-        view = self._view
-        pairs, lengths = view.contacts()
-        cells, neighbors = np.concatenate((pairs, pairs[:, ::-1])).T
-        types = view.types_of_slots()
-        wanted = self._is_from[types[cells]] & self._is_to[types[neighbors]]
-        both = np.stack((cells[wanted], neighbors[wanted]))
-        ids, neighbor_ids = ids_of(view, both.ravel()).reshape(2, -1)
-        durations = []
+    def record(self, times: Floats, entries: list[Entries]) -> None:
+        [(moments, kinds, ids, (other_kinds, other_ids, lengths))] = entries
+        ends = np.array([ids, kinds, other_ids, other_kinds], np.int64)
+        ends = np.concatenate((ends, ends[[2, 3, 0, 1]]), axis=1)  # each contact from both sides
+        wanted = np.flatnonzero(self._is_from[ends[1]] & self._is_to[ends[3]])
+        ids, kinds, other_ids, other_kinds = ends.take(wanted, axis=1)
+        moments, lengths = moments.take(wanted, mode="wrap"), lengths.take(wanted, mode="wrap")
+        columns: list[ArrayLike] = [times[moments], ids, kinds, other_ids, other_kinds, lengths]
+        order = _order_by(moments, kinds, ids, other_ids)
         if self._element.flag("log-duration"):
-            durations.append(self._durations(ids.astype(np.int64) << 32 | neighbor_ids.astype(np.int64)))
-            if not self._is_due():
-                return
-        (kinds, neighbor_kinds), lengths = types[both], np.concatenate((lengths, lengths))[wanted]
-        columns = [np.full(len(ids), view.time), ids, kinds, neighbor_ids, neighbor_kinds, lengths, *durations]
-        self._file.append_rows(np.array(columns).T[np.lexsort((neighbor_ids, ids, kinds))])
+            columns.append(self._durations(times, moments, ids, other_ids))
+            order = order[self._are_due(times)[moments[order]]]
+        self._file.append_rows(np.array(columns).T[order])
 
     def close(self) -> None:
         self._file.flush()
 
-    def _durations(self, pairs: Indices) -> Floats:
-        began = np.full(len(pairs), self._view.time)
-        if len(known := self._memory["pairs"]):
-            before = np.minimum(known.searchsorted(pairs), len(known) - 1)
-            np.copyto(began, self._memory["began"][before], where=known[before] == pairs)
-        order = pairs.argsort()
-        self._memory.update(pairs=pairs[order], began=began[order])
-        return np.asarray(self._view.time - began)
+    def _durations(self, times: Floats, moments: Indices, ids: Indices, other_ids: Indices) -> Floats:
+        order = _order_by(ids, other_ids, moments)
+        moments, pairs, memory = moments[order], _paired(ids, other_ids)[order], self._memory
+        began, early = times[moments], np.flatnonzero(moments == 0)
+        began[early] = np.append(memory["began"], times[0])[_indices(memory["pairs"], pairs[early])]
+        is_first = np.ones(len(pairs), bool)
+        is_first[1:] = (pairs[1:] != pairs[:-1]) | (moments[1:] != moments[:-1] + 1)
+        began = began[is_first][is_first.cumsum() - 1]
+        lasts = moments == len(times) - 1
+        memory.update(pairs=pairs[lasts], began=began[lasts])
+        durations = np.empty(len(order))
+        durations[order] = times[moments] - began
+        return durations
 
-    def _is_due(self) -> bool:
-        view = self._view
-        if not self._element.has("time-step"):
-            return True
-        step = view.constant(self._element.expression("time-step"))
-        if step <= 0:
-            return view.time >= view.stop_time
-        due = int((view.time - view.start_time) / step + 1e-9) + 1
-        is_due, self._memory["logged"] = due > int(self._memory["logged"]), np.array(due)
-        return is_due
+    def _are_due(self, times: Floats) -> NDArray[np.bool_]:
+        if self._step is None:
+            return np.ones(len(times), bool)
+        if self._step <= 0:
+            return times >= self.view.stop_time
+        due = ((times - self.view.start_time) / self._step + 1e-9).astype(np.int64) + 1
+        before, self._memory["logged"] = np.append(self._memory["logged"], due[:-1]), np.array(due[-1])
+        return due > before
+
+
+def _paired(first: Indices, second: Indices) -> Indices:
+    """One number for two ids or indices, which sorts as they do."""
+    return first << 32 | second
+
+
+def _order_by(*keys: Indices) -> Indices:
+    """The first key counts most. NumPy sorts narrow integers in linear time."""
+    return np.lexsort([key.astype(np.min_scalar_type(key.max(initial=0))) for key in reversed(keys)])
 
 
 def _by_type(view: View, chosen: Element | None) -> NDArray[np.bool_]:
@@ -76,48 +94,66 @@ def _by_type(view: View, chosen: Element | None) -> NDArray[np.bool_]:
     return np.array([*(kind is chosen if chosen else not is_medium(kind) for kind in view.model.cell_types), False])
 
 
-class ClusteringTracker:
+class ClusteringTracker(Chronicle):
     """A row per time: the sizes of the clusters of touching cells, largest first."""
 
     def __init__(self, element: Element, view: View, folder: Folder) -> None:
-        self._view, self._cell_types = view, list(dict.fromkeys(element.cell_types("celltype")))
-        self._exclude, self._target = view.probe(element.expression("exclude")), element.find("ClusterID")
-        stem = "_".join([*(kind.string("name") for kind in self._cell_types), "clustering"])
+        cell_types = list(dict.fromkeys(element.cell_types("celltype")))
+        super().__init__(view, [Page([element.expression("exclude")], Granularity.CELL, cell_types), CONTACTS])
+        self._target = element.find("ClusterID")
+        self.needs_the_present = self._target is not None
+        stem = "_".join([*(kind.string("name") for kind in cell_types), "clustering"])
         self._file = TextFiles(Series(element, view, folder, stem, "dat"))
         self._last = view.memory(element, ids=np.empty(0), numbers=np.empty(0, np.int64), given=0)
 
-    def write(self) -> None:
-        view = self._view
-        slots = slots_of(view, self._cell_types)
-        slots = slots[np.nan_to_num(self._exclude.on_cells(slots)) == 0]
-        index = np.full(len(view.types_of_slots()), -1)
-        index[slots] = np.arange(len(slots))
-        pairs = index[view.contacts()[0]]
-        _, cluster, sizes = np.unique(
-            components(len(slots), pairs[(pairs >= 0).all(axis=1)]), return_inverse=True, return_counts=True
-        )
-        self._file.append_rows([np.append(view.time, np.sort(sizes)[::-1])])
+    def record(self, times: Floats, entries: list[Entries]) -> None:
+        cells, contacts = entries
+        included = ~(abs(cells.columns[0]) > 0)  # NaN excludes no cell
+        moments, ids = cells.moments[included], cells.ids[included]
+        ends = _paired(contacts.moments, np.array([contacts.ids, contacts.columns[1]], np.int64))
+        pairs = _indices(_paired(moments, ids), ends)
+        roots = components(len(ids), pairs.T[(pairs >= 0).all(axis=0)])
+        sizes = np.bincount(roots)
+        firsts = sizes.nonzero()[0]
+        self._write_sizes(times, moments[firsts], sizes[firsts])
         if self._target:
-            numbers = self._number(ids_of(view, slots), cluster, len(sizes))
-            view.assign(self._target.expression("symbol-ref"), slots, numbers.astype(np.float64))
+            numbers = self._number(ids, firsts.searchsorted(roots), len(firsts))
+            slots = slots_of(self.view, self.pages[0].cell_types)[included]
+            self.view.assign(self._target.expression("symbol-ref"), slots, numbers.astype(np.float64))
+
+    def _write_sizes(self, times: Floats, moments: Indices, sizes: Indices) -> None:
+        lines, values = np.concatenate((np.arange(len(times)), moments)), np.append(times, sizes.astype(np.float64))
+        order = np.lexsort((np.concatenate((np.full(len(times), -np.inf), -sizes)), lines))
+        breaks = np.zeros(len(values), np.uint8)
+        breaks[np.bincount(lines).cumsum() - 1] = 1
+        self._file.append_lines(Lines(values[order], breaks))
 
     def close(self) -> None:
         self._file.flush()
 
-    def _number(self, ids: Floats, cluster: Indices, count: int) -> Indices:
+    def _number(self, ids: Indices, cluster: Indices, count: int) -> Indices:
         """By cell, the number of its cluster. An earlier number passes to the cluster that has most of its cells."""
         last = self._last
-        _, now, before = np.intersect1d(ids, last["ids"], return_indices=True)
-        heirs, shared = np.unique(np.column_stack((last["numbers"][before], cluster[now])), axis=0, return_counts=True)
-        heirs = heirs[np.argsort(-shared, kind="stable")]
-        for column in (0, 1):  # the best heir of each number, then the best number of each heir
-            heirs = heirs[np.sort(np.unique(heirs[:, column], return_index=True)[1])]
-        numbers = np.zeros(count, np.int64)
-        numbers[heirs[:, 1]] = heirs[:, 0]
+        before = _indices(last["ids"].astype(np.int64), ids)
+        shared = Counter(zip(last["numbers"][before[before >= 0]].tolist(), cluster[before >= 0].tolist(), strict=True))
+        numbers, passed = np.zeros(count, np.int64), set[int]()
+        for (number, heir), _ in sorted(shared.items(), key=lambda each: (-each[1], each[0])):
+            if number not in passed and not numbers[heir]:
+                numbers[heir] = number
+            passed.add(number)
         new = np.flatnonzero(numbers == 0)
         numbers[new] = last["given"] + 1 + np.arange(len(new))
-        last.update(ids=ids, numbers=numbers[cluster], given=np.array(last["given"] + len(new)))
+        last.update(ids=ids.astype(np.float64), numbers=numbers[cluster], given=np.array(last["given"] + len(new)))
         return last["numbers"]
+
+
+def _indices(keys: Indices, wanted: Indices) -> Indices:
+    """Where each wanted value stands among the keys, or -1."""
+    if not len(keys):
+        return np.full(wanted.shape, -1)
+    order = keys.argsort(kind="stable")
+    found = order.take(keys[order].searchsorted(wanted), mode="clip")
+    return np.where(keys[found] == wanted, found, -1)
 
 
 def components(count: int, pairs: Indices) -> Indices:

@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from morpheus_ray.engine.output.folder import Folder
-from morpheus_ray.engine.output.numbers import format_rows
-from morpheus_ray.engine.output.view import Floats, View
+from morpheus_ray.engine.output.numbers import Lines
+from morpheus_ray.engine.output.view import View
 from morpheus_ray.morpheusml.model import Element
 
 _UNPORTABLE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
@@ -98,17 +97,12 @@ class Pacer:
             self._held, self._due = 0, ended + max(1, 30 * (ended - began))
 
 
-class _Rows(NamedTuple):
-    table: Floats
-    gaps: NDArray[np.bool_]
-
-
 class TextFiles:
     """Appends to the files of a series in bulk, and keeps none of them open. Numbers become text only then."""
 
     def __init__(self, series: Series, header: bytes = b"", separator: bytes = b"\t") -> None:
         self.series, self._header, self._separator = series, header, separator
-        self._pending: dict[str, list[bytes | _Rows]] = {}
+        self._pending: dict[str, list[bytes | Lines]] = {}
         self._pending_bytes = 0
         self._started: set[str] = set()
         self._pacer = Pacer(self.flush, _MOST_PENDING)
@@ -116,12 +110,14 @@ class TextFiles:
     def append(self, text: bytes, suffix: str = "") -> None:
         self._hold(text, len(text), suffix)
 
-    def append_rows(self, table: ArrayLike, suffix: str = "", gaps: NDArray[np.bool_] | None = None) -> None:
-        """A blank line follows the rows in `gaps`. The table is kept, so it must not change."""
-        rows = np.asarray(table, np.float64)
-        self._hold(_Rows(rows, np.zeros(len(rows), bool) if gaps is None else gaps), rows.nbytes, suffix)
+    def append_rows(self, table: ArrayLike, suffix: str = "", gaps: ArrayLike = 0) -> None:
+        """As in `Lines.of_table`. The table is kept, so it must not change."""
+        self.append_lines(Lines.of_table(table, gaps), suffix)
 
-    def _hold(self, part: bytes | _Rows, size: int, suffix: str) -> None:
+    def append_lines(self, lines: Lines, suffix: str = "") -> None:
+        self._hold(lines, lines.values.nbytes, suffix)
+
+    def _hold(self, part: bytes | Lines, size: int, suffix: str) -> None:
         self._pending.setdefault(suffix, []).append(part)
         self._pending_bytes += size + _BYTES_PER_PART
         self._pacer.hold(size + _BYTES_PER_PART)
@@ -132,16 +128,15 @@ class TextFiles:
         self._started.update(pending)
         self.series.folder.store(partial(self._write, files), size)
 
-    def _write(self, files: list[tuple[Path, bool, list[bytes | _Rows]]]) -> None:
+    def _write(self, files: list[tuple[Path, bool, list[bytes | Lines]]]) -> None:
         for path, is_new, parts in files:
             with path.open("wb" if is_new else "ab") as file:
                 file.write(self._header if is_new else b"")
                 file.writelines(self._as_text(parts))
 
-    def _as_text(self, parts: list[bytes | _Rows]) -> Iterator[bytes]:
-        for _, group in groupby(parts, lambda part: isinstance(part, _Rows) and part.table.shape[1]):
+    def _as_text(self, parts: list[bytes | Lines]) -> Iterator[bytes]:
+        for _, group in groupby(parts, type):
             alike = list(group)
-            if tables := [part for part in alike if isinstance(part, _Rows)]:
-                table, gaps = map(np.concatenate, zip(*tables, strict=True))
-                yield format_rows(table, self._separator, gaps)
+            if numbers := [part for part in alike if isinstance(part, Lines)]:
+                yield Lines(*map(np.concatenate, zip(*numbers, strict=True))).text(self._separator)
             yield from (part for part in alike if isinstance(part, bytes))

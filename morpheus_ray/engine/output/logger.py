@@ -9,13 +9,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from morpheus_ray.engine.output.chronicle import Chronicle
 from morpheus_ray.engine.output.files import Pacer, Series, TextFiles, instance, plain_name
 from morpheus_ray.engine.output.folder import Folder
 from morpheus_ray.engine.output.numbers import format_rows
 from morpheus_ray.engine.output.reading import builtin_name
 from morpheus_ray.engine.output.selection import CELL_ID, Sample, Selection
 from morpheus_ray.engine.output.view import Floats, Indices, View
-from morpheus_ray.morpheusml.model import Element, Expression, Granularity
+from morpheus_ray.engine.pages import Entries
+from morpheus_ray.morpheusml.model import Element, Expression
 
 _SEPARATORS = {"tab": b"\t", "comma": b",", "semicolon": b";"}
 _MOST_GATHERED = 1 << 24  # bytes
@@ -30,7 +32,7 @@ class Recorder(Protocol):
     def close(self) -> None: ...
 
 
-class Logger:
+class Logger(Chronicle):
     def __init__(self, element: Element, view: View, folder: Folder) -> None:
         if element.child("Input").flag("include-boundary"):
             raise element.child("Input").error(
@@ -72,21 +74,15 @@ class Logger:
 
             self._recorders += [CurvePlot(plot, view, folder, table_stem, selection) for plot in curves]
             self._recorders += [SurfacePlot(plot, view, folder, automatic, selection) for plot in surfaces]
-
-    @property
-    def can_read_a_diary(self) -> bool:
-        return (
-            self.selection.granularity <= Granularity.CELL
-            and all(recorder.takes_many_times for recorder in self._recorders)
-            and not any(expression.is_random for expression in self.selection.expressions)
-        )
+        super().__init__(view, [selection.page])
+        self.needs_the_present = selection.is_ragged or not all(each.takes_many_times for each in self._recorders)
 
     def write(self) -> None:
         self._record(self.selection.sample())
 
-    def read_diary(self, times: Floats, rows: Floats) -> float:
-        self._record(self.selection.from_diary(times, rows))
-        return min(recorder.next_look for recorder in self._recorders)
+    def record(self, times: Floats, entries: list[Entries]) -> None:
+        self._record(self.selection.from_diary(times, entries[0]))
+        self.next_look = min(recorder.next_look for recorder in self._recorders)
 
     def _record(self, sample: Sample) -> None:
         self._writes += len(sample.times)
@@ -199,42 +195,48 @@ class _Matrix:
 
     def __init__(self, layout: _Layout, symbol: Expression) -> None:
         self._layout, self._symbol = layout, symbol
-        self.takes_many_times, self.next_look = False, math.inf
+        self.takes_many_times, self.next_look = not layout.by_time, math.inf
         self._files = TextFiles(layout.series, separator=layout.separator)
         self._cell_files = _CellFiles(self._files, layout.separator)
         self._columns: ArrayLike = ()
-        self._heading = b""
 
     def record(self, sample: Sample) -> None:
-        layout, axes = self._layout, self._layout.selection.axes
-        values = np.atleast_1d(sample.matrix(layout.selection.as_logged(sample, self._symbol)))
-        suffix = layout.suffix()
-        if not values.size:
-            return
-        ids = sample.grids[CELL_ID].reshape(len(values), -1)[:, 0] if CELL_ID in axes else None
-        if ids is not None and layout.by_cell:
-            lines = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
-            self._cell_files.append(ids.repeat(len(lines) // len(ids)), lines, suffix)
-            return
-        if ids is not None and values.ndim > 1 and CELL_ID not in layout.selection.index:
-            values, ids = values[0], None
-        columns = ids if ids is not None and values.ndim == 1 else np.arange(values.shape[-1])
-        is_new = not np.array_equal(columns, self._columns)
-        if is_new and layout.has_header:
-            self._columns, self._heading = columns, format_rows([np.append(len(columns), columns)], layout.separator)
-        if values.ndim == 1:
-            if is_new or layout.by_time:
-                self._files.append(self._heading, suffix)
-            self._files.append_rows(self._lines(sample.times, values[None]), suffix)
-            return
-        labels = ids if ids is not None and values.ndim == 2 else np.arange(values.shape[-2])
-        for block in values.reshape(-1, *values.shape[-2:]):
-            self._files.append(self._heading, suffix)
-            self._files.append_rows(self._lines(labels, block), suffix, np.arange(len(block)) == len(block) - 1)
-        self._files.append(b"\n\n", suffix)
+        selection, suffix = self._layout.selection, self._layout.suffix()
+        for when, ids, values in selection.matrices(sample, selection.as_logged(sample, self._symbol)):
+            self._append(sample.times[when], ids, values, suffix)
 
-    def _lines(self, labels: ArrayLike, block: Floats) -> Floats:
-        return np.column_stack((labels, block)) if self._layout.has_header else block
+    def _append(self, times: Floats, ids: Floats | None, values: Floats, suffix: str) -> None:
+        layout = self._layout
+        if ids is not None and layout.by_cell:
+            lines = values.reshape(-1, values.shape[-1] if values.ndim > 2 else 1)
+            self._cell_files.append(
+                np.tile(ids, len(times)).repeat(len(lines) // len(times) // len(ids)), lines, suffix
+            )
+            return
+        if ids is not None and values.ndim > 2 and CELL_ID not in layout.selection.index:
+            values, ids = values[:, 0], None
+        if values.ndim > 2:
+            self._append_blocks(ids if values.ndim == 3 else None, values, suffix)
+            return
+        if layout.has_header:
+            columns = np.arange(values.shape[-1]) if ids is None else ids
+            if layout.by_time or not np.array_equal(columns, self._columns):
+                self._columns = columns
+                self._files.append_rows(np.append(len(columns), columns), suffix)
+            values = np.column_stack((times, values))
+        self._files.append_rows(values, suffix)
+
+    def _append_blocks(self, ids: Floats | None, values: Floats, suffix: str) -> None:
+        """A blank line follows each block, and two more each time."""
+        times, *_, height, width = values.shape
+        table = blocks = values.reshape(times, -1, height, width)
+        if self._layout.has_header:
+            table = np.empty((*blocks.shape[:2], 1 + height, 1 + width))
+            table[..., 0, 0], table[..., 0, 1:] = width, np.arange(width)
+            table[..., 1:, 0], table[..., 1:, 1:] = np.arange(height) if ids is None else ids, blocks
+        gaps = np.zeros(table.shape[1:3], np.uint8)
+        gaps[:, -1], gaps[-1, -1] = 1, 3
+        self._files.append_rows(table, suffix, gaps)
 
     def close(self) -> None:
         self._cell_files.flush()

@@ -49,7 +49,7 @@ class _Figure(ABC):
     Each row that is held starts with the number of its write, and its time.
     """
 
-    takes_many_times = False
+    takes_many_times = True
 
     def __init__(self, element: Element, view: View, folder: Folder, stem: str) -> None:
         self.element, self.view = element, view
@@ -198,19 +198,21 @@ class SurfacePlot(_Figure):
         super().__init__(element, view, folder, f"{stem}_{self._color.symbols[0].text}_plot")
         self._present: tuple[Floats, Axis, Axis] | None = None
         self._x = Axis(0, 1, label=self._axes[-1])
-        self._part = ""
+        self._selection, self._part = selection, ""
 
     def take(self, sample: Sample) -> None:
-        values, axes = sample.matrix(sample.grid(self._color.symbols[0])), self._axes
-        if not values.size:
-            return
-        if axes == [CELL_ID]:
-            ids = sample.grids[CELL_ID].astype(np.int64)
-            by_id = np.full(ids.max() + 1, np.nan)
-            by_id[ids] = values
+        for when, ids, matrices in self._selection.matrices(sample, sample.grid(self._color.symbols[0])):
+            for moment, values in enumerate(matrices, when.start):
+                self._take_one(self.writes + moment, sample.times[moment], ids, values)
+
+    def _take_one(self, write: int, time: float, ids: Floats | None, values: Floats) -> None:
+        axes = self._axes
+        if ids is not None and values.ndim == 1:
+            by_id = np.full(int(ids.max()) + 1, np.nan)
+            by_id[ids.astype(np.int64)] = values
             values = by_id
-        elif axes[0] == CELL_ID and (len(values) == 1 or values.ndim == 3):
-            values, axes, self._part = values[0], axes[1:], f"cell {sample.grids[CELL_ID][0]:.0f}"
+        elif ids is not None and (len(values) == 1 or values.ndim == 3):
+            values, axes, self._part = values[0], axes[1:], f"cell {ids[0]:.0f}"
         elif values.ndim == 3:
             middle = len(values) // 2
             values, axes, self._part = values[middle], axes[1:], f"{axes[0]} = {middle}"
@@ -218,7 +220,7 @@ class SurfacePlot(_Figure):
         y = _spanning("cell, in order of id" if axes[0] == CELL_ID else axes[0], len(values))
         self._present = None if values.ndim == 1 else (values, self._x, y)
         if values.ndim == 1:
-            self.hold(np.append([self.writes, sample.time], values)[None])
+            self.hold(np.concatenate(([write, time], values))[None])
 
     def draw(self) -> Canvas:
         values, x, y = self._present or self._against_time(builtin_name(self.view, "time"))

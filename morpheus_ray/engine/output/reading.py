@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +71,7 @@ class CellIds:
             self._ranges.append((int(found[1]), int(found[2] or found[1])))
         self.is_single = len({end for pair in self._ranges for end in pair}) == 1
 
-    def contain(self, ids: Floats) -> NDArray[np.bool_]:
+    def contain(self, ids: Floats | Indices) -> NDArray[np.bool_]:
         return np.asarray(np.any([(first <= ids) & (ids <= last) for first, last in self._ranges], axis=0))
 
 
@@ -78,7 +79,11 @@ def is_medium(cell_type: Element) -> bool:
     return cell_type.string("class") == "medium"
 
 
-def slots_of(view: View, cell_types: list[Element]) -> Indices:
+def biological_types(view: View) -> list[Element]:
+    return [cell_type for cell_type in view.model.cell_types if not is_medium(cell_type)]
+
+
+def slots_of(view: View, cell_types: Sequence[Element]) -> Indices:
     """The cells of several types, by type and then by id."""
     return np.concatenate([np.empty(0, np.int64), *map(view.slots, cell_types)])
 

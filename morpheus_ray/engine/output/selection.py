@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,7 @@ from morpheus_ray.engine.output.reading import (
     slots_of,
 )
 from morpheus_ray.engine.output.view import Floats, Indices, Probe, View
+from morpheus_ray.engine.pages import Entries, Page, steady_runs
 from morpheus_ray.morpheusml.model import Element, Expression, Granularity, Read
 
 CELL_ID = "cell.id"
@@ -100,6 +101,8 @@ class Selection:
         self.index = [CELL_ID] if self.has_cells and not (self._ids and self._ids.is_single) else []
         self.axes = [CELL_ID] if self.has_cells and not by_site else []
         self._coordinates: dict[str, Floats] = {}
+        self._shape: tuple[int, ...] = ()  # of the sites, or of a membrane
+        self._window: list[slice] = []  # of the lattice
         if by_site:
             self._prepare_sites(cut)
         elif self.granularity is Granularity.MEMBRANE:
@@ -112,16 +115,42 @@ class Selection:
         by_site = self.granularity is Granularity.SITE
         return self._restricted(self._sample_sites(now) if by_site else self._sample_cells(now))
 
-    def from_diary(self, times: Floats, rows: Floats) -> Sample:
-        """The diary has the `expressions`, of the whole model or of the cells of the `cell_types`."""
-        grids, kinds = {}, None
-        if self.granularity is Granularity.CELL:
-            rows = rows[self._ids.contain(rows[:, 2])] if self._ids else rows
-            rows = rows.take(np.lexsort(rows.T[2::-1]), axis=0)
-            grids[CELL_ID], kinds = rows[:, 2], rows[:, 1].astype(np.int64)
-        columns = dict(zip(reversed(self._probes), rows.T[::-1], strict=False))
-        moments = rows[:, 0].astype(np.int64)
-        return self._restricted(Sample(times, (len(rows),), lambda e: columns[e.text], kinds, None, grids, moments))
+    @property
+    def page(self) -> Page:
+        if self.granularity is Granularity.SITE:
+            return Page([*self.expressions, *(["cell.type"] if self._view.model.cell_types else [])], self.granularity)
+        return Page(self.expressions, self.granularity, self.cell_types if self.has_cells else ())
+
+    def from_diary(self, times: Floats, entries: Entries) -> Sample:
+        """The first axis of its grid runs through the entries."""
+        chosen = self._ids.contain(entries.ids) if self._ids and self.has_cells else slice(None)
+        columns = [column[chosen][:, *self._window] for column in entries.columns]
+        moments, points = entries.moments[chosen], math.prod(self._shape)
+        grids = {name: np.tile(at, len(moments)) for name, at in self._coordinates.items()}
+        values, kinds = dict(zip(self._probes, columns, strict=False)), None
+        if self.has_cells:
+            grids[CELL_ID] = entries.ids[chosen].astype(np.float64).repeat(points)
+            kinds = entries.kinds[chosen].repeat(points)
+        elif len(columns) > len(values):
+            kinds = columns[-1].astype(np.int64).ravel()
+        shape = (len(moments), *self._shape)
+        return self._restricted(
+            Sample(times, shape, lambda e: values[e.text], kinds, None, grids, moments.repeat(points))
+        )
+
+    def matrices(self, sample: Sample, grid: Floats) -> Iterator[tuple[slice, Floats | None, Floats]]:
+        """For each stretch of times with the same cells, if any: the times, the ids, and a matrix for each time."""
+        if not (values := sample.matrix(grid)).size:
+            return
+        times, points = len(sample.times), math.prod(self._shape)
+        if CELL_ID not in self.axes:
+            yield slice(0, times), None, values.reshape(times, *(self._shape or [1]))
+            return
+        ids = sample.grids[CELL_ID][::points]
+        moments = np.zeros(len(ids), np.int64) if sample.moments is None else sample.moments[::points]
+        for when, rows, count in steady_runs(times, moments, ids):
+            if count:
+                yield when, ids[rows][:count], values[rows].reshape(-1, count, *self._shape)
 
     def _restricted(self, sample: Sample) -> Sample:
         if self._condition:
@@ -149,7 +178,7 @@ class Selection:
         name, (latitudes, longitudes) = builtin_name(self._view, "membrane_space"), self._view.lattice.membrane_shape
         theta, phi = np.indices((latitudes, longitudes)).reshape(2, -1)
         self._coordinates[f"{name}.phi"] = 2 * np.pi * phi / longitudes
-        self._shape: tuple[int, ...] = (longitudes,)
+        self._shape = (longitudes,)
         if latitudes > 1:
             self._coordinates[f"{name}.theta"] = np.pi * (theta + 0.5) / latitudes
             self._shape = (latitudes, longitudes)
@@ -179,18 +208,14 @@ class Selection:
         inside = np.zeros(lattice.shape, bool)
         inside[tuple(self._window)] = True
         self._positions, self._is_whole = positions_of(inside), cut is None
-        self._space = self._view.builtin("space")
         self._shape = tuple(lattice.size[axis] for axis in reversed(spanned))
         self.axes = [f"{name}.{'xyz'[axis]}" for axis in reversed(spanned)]
-        self._axis_of_column = {
-            f"{name}.{'xyz'[axis]}": axis for axis in (range(lattice.dimensions) if self.is_ragged else spanned)
-        }
-        self.index = [*self.index, *self._axis_of_column] if self._ids else [*self._axis_of_column, *self.index]
+        points = self._view.builtin("space").on_sites(self._positions)
+        for axis in range(lattice.dimensions) if self.is_ragged else spanned:
+            self._coordinates[f"{name}.{'xyz'[axis]}"] = points[:, axis].copy()
+        self.index = [*self.index, *self._coordinates] if self._ids else [*self._coordinates, *self.index]
 
     def _sample_sites(self, now: Floats) -> Sample:
-        if not self._coordinates:
-            points = self._space.on_sites(self._positions)
-            self._coordinates = {name: points[:, axis].copy() for name, axis in self._axis_of_column.items()}
         sample = Sample(now, self._shape, self._on_sites, grids=dict(self._coordinates))
         if self._domain is not None:
             sample.kept = np.flatnonzero(self._domain[tuple(self._window)])

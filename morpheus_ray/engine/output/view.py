@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from morpheus_ray.engine.lattice import Lattice
+from morpheus_ray.engine.pages import Entries, Page
 from morpheus_ray.morpheusml.model import Element, Expression, Model
 
 Floats = NDArray[np.float64]
@@ -74,8 +75,8 @@ class View(Protocol):
     def links(self) -> Indices:
         """One row of two slots per mechanical link."""
 
-    def contacts(self) -> tuple[Indices, Floats]:
-        """One row of two slots per pair that touches, media included, and the length of each contact."""
+    def entries(self, page: Page) -> Entries:
+        """Of the present, with the cell types in the page's order. A column may be the state itself: copy to keep."""
 
     def assign(self, expression: Expression, slots: Indices, values: Floats) -> None:
         """Store a value per cell in a property."""

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from morpheus_ray.engine.output import open_output
+from morpheus_ray.engine.output.chronicle import Chronicle
 from morpheus_ray.engine.output.folder import Folder
 from morpheus_ray.engine.output.journals import JournalFiles
-from morpheus_ray.engine.output.logger import Logger
 from morpheus_ray.engine.output.view import Output
 from morpheus_ray.engine.processes.diary import Diary
 from morpheus_ray.engine.processes.process import Timed
 from morpheus_ray.engine.simulation import Simulation
-from morpheus_ray.morpheusml.model import Element, Granularity
+from morpheus_ray.morpheusml.model import Element
 
 _REUSED_BLOCK = 1 << 24  # bytes
 LEAST_WRITES_FOR_A_DIARY = 300  # fewer take less time than compiling one
@@ -24,7 +24,7 @@ LEAST_WRITES_FOR_A_DIARY = 300  # fewer take less time than compiling one
 def open_writers(
     simulation: Simulation, path: Path, closing: ExitStack, *, with_diaries: bool = True
 ) -> tuple[dict[Element, Output], JournalFiles]:
-    """With diaries, frequent Loggers are written from within the run, which no longer stops at their times."""
+    """With diaries, frequent outputs are written from within the run, which no longer stops at their times."""
     path.mkdir(parents=True, exist_ok=True)
     # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then the arrays of every frame
     # are fresh pages, and mapping those takes as long as drawing on them.
@@ -35,7 +35,7 @@ def open_writers(
     for each in simulation.outputs:
         outputs[each.element] = open_output(each.element, simulation.view, folder)
         closing.callback(outputs[each.element].close)
-    if with_diaries and not any(each.writes for each in simulation.outputs):  # a Logger may read what another assigns
+    if with_diaries:
         _keep_diaries(simulation, outputs)
     journals = JournalFiles(simulation, folder)
     closing.callback(journals.close)
@@ -45,11 +45,12 @@ def open_writers(
 def _keep_diaries(simulation: Simulation, outputs: dict[Element, Output]) -> None:
     world = simulation.world
     diaries: dict[Timed, Diary] = {}
+    assigned = {topic for each in simulation.outputs for topic in each.writes}  # their readers must keep their turn
     for each in simulation.outputs:
-        logger, writes = outputs[each.element], (world.stop_time - world.start_time) / each.step
-        if isinstance(logger, Logger) and writes >= LEAST_WRITES_FOR_A_DIARY and logger.can_read_a_diary:
-            selection = logger.selection
-            cell_types = selection.cell_types if selection.granularity is Granularity.CELL else None
-            diaries[each] = Diary(world, selection.expressions, cell_types, logger.read_diary)
+        output, writes = outputs[each.element], (world.stop_time - world.start_time) / each.step
+        if isinstance(output, Chronicle) and writes >= LEAST_WRITES_FOR_A_DIARY and output.can_read_a_diary:
+            diary = Diary(world, output.pages, output.read_diary)
+            if diary.fits and not each.reads & assigned:
+                diaries[each] = diary
     simulation.scheduler.keep_diaries(diaries)
     simulation.outputs = [each for each in simulation.outputs if each not in diaries]

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from morpheus_ray.engine.kernels.schedule import next_multiple
 from morpheus_ray.engine.launch import Launch, launch
 from morpheus_ray.engine.output import folder, writers
+from morpheus_ray.engine.output.chronicle import Chronicle
 from morpheus_ray.engine.output.logger import Logger
+from morpheus_ray.engine.output.trackers import CellTracker
 from morpheus_ray.engine.processes import diary
 from tests.engine.output.test_logger import logger, plot, plots
 from tests.engine.support import cpm, declare, model, objects, population, report, system, tag, when
@@ -23,6 +25,35 @@ LOGGERS = [
     logger("cell.volume", 'file-separation="cell"', '<Restriction><Cells cell-ids="2-9"/></Restriction>', step=3),
     logger("p", rest='<Restriction condition="t > 5 and p > 2"><Celltype celltype="b"/></Restriction>', step=2),
 ]
+MATRIX = 'file-format="matrix"'
+SURFACE = """<Plots><SurfacePlot time-step="{}">
+<Color-bar><Symbol symbol-ref="{}"/></Color-bar><Terminal terminal="png"/></SurfacePlot></Plots>"""
+MATRICES = [
+    logger("v", MATRIX),
+    logger("p", MATRIX, SURFACE.format(11, "p")),
+    logger("near", f'{MATRIX} header="false"', '<Restriction condition="near > 20"/>'),
+    logger("rim", rest=SURFACE.format(0, "rim")),
+    logger("rim", 'file-separation="cell"', step=2),
+    logger("rim", rest='<Restriction><Cells cell-ids="3"/></Restriction>'),
+    logger("rim p", 'file-format="csv"', step=3),
+    logger("f p", step=4),
+    logger("f", rest='<Restriction><Slice axis="y" value="5"/></Restriction>' + SURFACE.format(13, "f")),
+    logger("f cell.id", 'file-format="csv"', '<Restriction condition="p > 0"/>', step=5),
+]
+COLUMNS = [tag("Column", symbol_ref=name) for name in ("v", "p", "rim", "f")] + [
+    tag("Column", symbol_ref=name, celltype="b") for name in ("cell.volume", "f")
+]
+STATISTICS = [
+    tag("CellTracker", time_step=1),
+    *(tag("DisplacementTracker", time_step=1, celltype=name) for name in "ab"),
+    tag("ClusteringTracker", time_step=1, celltype="b, a", exclude="cell.volume < 12"),
+    tag("ClusteringTracker", time_step=2, celltype="b"),
+    tag("ContactLogger", time_step=1, ignore_medium="false"),
+    tag("ContactLogger", time_step=3, log_duration="true"),
+    tag("ContactLogger", time_step=0, log_duration="true", celltype_from="a", celltype_to="b"),
+    tag("HistogramLogger", *COLUMNS, time_step=1, number_of_bins=4, normalized="true"),
+    tag("HistogramLogger", COLUMNS[1], time_step=2, number_of_bins=3, minimum=1, maximum=30, logarithmic_bins="true"),
+]
 PICTURES = """<Gnuplotter time-step="5"><Terminal name="png"/><Plot><Cells value="cell.id"/></Plot></Gnuplotter>
 <TiffPlotter time-step="5" timelapse="true" OME-header="true"><Channel symbol-ref="cell.id"/></TiffPlotter>
 <TiffPlotter time-step="10" timelapse="false"><Channel symbol-ref="cell.type"/></TiffPlotter>
@@ -34,6 +65,7 @@ def tissue(analysis, in_time="", rate="-0.1 * v"):
     changing = [
         volume,
         declare("Property", "near"),
+        declare("MembraneProperty", "rim", "cell.id + m.phi", tag("Diffusion", rate=0.1)),
         report("NeighborhoodReporter", "1", "near", "sum", scaling="length"),
         when("CellDivision", "rand_uni(0, 1) < 0.05", division_plane="random"),
         when("ChangeCellType", "rand_uni(0, 1) < 0.05", newCellType="b"),
@@ -41,9 +73,11 @@ def tissue(analysis, in_time="", rate="-0.1 * v"):
     dying = [volume, declare("Property", "p", "cell.id"), when("CellDeath", "rand_uni(0, 1) < 0.05")]
     return model(
         declare("Variable", "v", 1),
+        declare("Field", "f", "s.x * s.y", tag("Diffusion", rate=0.1)),
         system("euler", 0.25, v=rate),
         size=(40, 20, 1),
         stop=30,
+        membrane=5,
         types={"a": changing, "b": dying},
         potts=cpm(),
         cells=population("a", objects("Sphere", (5, 2, 1), (7, 7, 0), center=(5, 5, 0), radius=2)),
@@ -65,13 +99,25 @@ def written(text, out, threads=1):
     [({}, 1 << 16), ({"in_time": when("StopCondition", "t > 17")}, 7), ({"rate": "sqrt(12 - t)"}, 50)],
     ids=["to the end", "stopped", "failing"],
 )
-def test_a_diary_changes_no_file(tmp_path, monkeypatch, parts, most_held):
-    text = tissue("".join(LOGGERS), **parts)
+@pytest.mark.parametrize("outputs", [LOGGERS, MATRICES + STATISTICS], ids=["tables", "others"])
+def test_a_diary_changes_no_file(tmp_path, monkeypatch, outputs, parts, most_held):
+    text = tissue("".join(outputs), **parts)
     plain = written(text, tmp_path / "plain")
     assert bool(plain[1]) == ("rate" in parts) and len(plain[0]) > 12
     monkeypatch.setattr(writers, "LEAST_WRITES_FOR_A_DIARY", 1)
     monkeypatch.setattr(diary, "MOST_HELD", most_held)
-    monkeypatch.delattr(Logger, "write")
+    monkeypatch.setattr(Logger, "write", None)
+    monkeypatch.setattr(Chronicle, "write", None)
+    assert written(text, tmp_path / "diary") == plain
+
+
+def test_only_what_reads_a_cluster_id_waits_for_it(tmp_path, monkeypatch):
+    tracker = tag("ClusteringTracker", tag("ClusterID", symbol_ref="p"), time_step=1, celltype="b")
+    text = tissue(logger("p") + tracker + logger("p") + logger("v") + STATISTICS[0])
+    plain = written(text, tmp_path / "plain")
+    assert plain[0]["logger_1.csv"] != plain[0]["logger_2.csv"]
+    monkeypatch.setattr(writers, "LEAST_WRITES_FOR_A_DIARY", 1)
+    monkeypatch.setattr(CellTracker, "write", None)
     assert written(text, tmp_path / "diary") == plain
 
 

@@ -53,10 +53,10 @@ class Limits:
     label: str = ""
 
     def fit(self, values: ArrayLike, *, rounded: bool = False) -> Axis:
-        least, greatest = extent(values, positive=self.logarithmic) or ((1, 10) if self.logarithmic else (0, 1))
         minimum, maximum = (self._usable(limit) for limit in (self.minimum, self.maximum))
         if minimum is not None and maximum is not None and _apart(minimum, maximum):
             return Axis(minimum, maximum, self.logarithmic, self.label)
+        least, greatest = extent(values, positive=self.logarithmic) or ((1, 10) if self.logarithmic else (0, 1))
         low = minimum if minimum is not None else least if maximum is None else min(least, maximum)
         high = maximum if maximum is not None else max(greatest, low)
         if not _apart(low, high):
