@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -108,7 +109,7 @@ def test_the_first_launch_lists_models_and_remembers_the_choice(desk):
         options, custom = Options.resolve(), PROVIDERS[-1]
         with pytest.raises(HarnessError, match="check MORPHEUS_API_KEY"):
             asyncio.run(list_models(custom, options, "wrong-key", server.base_url()))
-        (model,) = asyncio.run(list_models(custom, options, KEY, server.base_url()))
+        (model,) = asyncio.run(list_models(custom, replace(options, max_cost=1), KEY, server.base_url()))
         options = choose(options, custom, model.id, KEY, server.base_url())
         del os.environ["MORPHEUS_API_KEY"]
         assert load_environment(desk.project) == []
