@@ -12,12 +12,12 @@ from ray.exceptions import RayError
 from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.hosts import Hosts
 from morpheus_ray.actors.monitoring import Metrics
-from morpheus_ray.actors.nodes import Check, Survey, cause_of, for_sessions
+from morpheus_ray.actors.nodes import POLL_S, Check, Survey, cause_of, for_sessions
 from morpheus_ray.actors.pace import Load
 from morpheus_ray.actors.pool import PoolStatus, SimulationPool
 from morpheus_ray.actors.pool_simulator import PoolSimulator, RemotePool
 from morpheus_ray.actors.staff import WorkerSettings
-from morpheus_ray.actors.starting import dismiss_all, start_service
+from morpheus_ray.actors.starting import answer_of, dismiss_all, start_service
 from morpheus_ray.actors.suspicion import SESSIONS_PER_HOST, HostDied
 from morpheus_ray.actors.transfer import Files, Piece
 from morpheus_ray.actors.workplace import Services, Workplace
@@ -54,11 +54,14 @@ class Fleet:
 
     async def warm_up(self, expected: int = 1) -> str:
         """Checks every node, starts that many workers if there is room, and returns the version of the engine."""
-        warming = self._pool.warm_up.remote(expected)
+        call = self._pool.warm_up.remote(expected)
         await self._survey.require_all()
         await self._hosts.warm_up()
+        warming = asyncio.ensure_future(call)
         try:
-            return str(await warming)
+            while not (await asyncio.wait([warming], timeout=POLL_S))[0]:
+                await self._pool_status()
+            return str(warming.result())
         except RayError as error:
             raise ClusterError(cause_of(error)) from error
 
@@ -87,13 +90,18 @@ class Fleet:
         requests = 0
         if self._limiter:
             with contextlib.suppress(Paused):  # If it has died for good, the jobs say so.
-                requests = sum(each.waiting for each in (await self._limiter.figures()).endpoints.values())
-        try:
-            pool: PoolStatus = await self._pool.status.remote()
-        except RayError as error:
-            raise ClusterError(f"The simulation pool cannot be restarted. {cause_of(error)}") from error
+                figures = await answer_of("limiter", self._limiter.figures())
+                requests = sum(each.waiting for each in figures.endpoints.values())
+        pool = await self._pool_status()
         warnings = (*pool.warnings, *(f"{problem} It gets no jobs." for problem in self._survey.problems.values()))
         return Load(pool.capacity, pool.waiting, requests, warnings, pool.problem)
+
+    async def _pool_status(self) -> PoolStatus:
+        try:
+            status: PoolStatus = await answer_of("simulation pool", self._pool.status.remote())
+        except RayError as error:
+            raise ClusterError(f"The simulation pool cannot be restarted. {cause_of(error)}") from error
+        return status
 
     def close(self) -> None:
         for roster in self._rosters:

@@ -22,7 +22,7 @@ import typer
 from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.local_ray import ALWAYS, daemon_variables, ending_trees
 from morpheus_ray.actors.ports import claimed_ports, free_port, parse_ports
-from morpheus_ray.actors.private_ray import OBJECT_STORE_BYTES, secret_variables
+from morpheus_ray.actors.private_ray import HEAD_CONFIG, OBJECT_STORE_BYTES, secret_variables
 from morpheus_ray.actors.signals import termination_as_interrupt, uninterrupted
 from morpheus_ray.texts import counted
 
@@ -48,11 +48,6 @@ PATIENT = dict.fromkeys(
     ),
     "300",
 )
-HEAD_CONFIG = {
-    "enable_worker_prestart": False,
-    "prestart_worker_first_driver": False,
-    "memory_monitor_refresh_ms": 0,  # It would kill our workers for the memory that other people's jobs use.
-}
 
 
 @contextmanager

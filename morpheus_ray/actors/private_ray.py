@@ -19,6 +19,11 @@ from morpheus_ray.secret_names import SECRET_NAME
 
 OBJECT_STORE_BYTES = 256 * 2**20
 PRIVATE_LABEL = "morpheus-ray/private"
+HEAD_CONFIG = {
+    "enable_worker_prestart": False,
+    "prestart_worker_first_driver": False,
+    "memory_monitor_refresh_ms": 0,  # It would kill our actors, again and again, for memory that other programs use.
+}
 
 # A raylet insists on two agents, each of which imports all of Ray. This one only waits for the raylet's end.
 IDLE_AGENT = subprocess.list2cmdline([sys.executable, "-I", "-S", "-c", "input()"])
@@ -43,8 +48,7 @@ def start(dashboard_variables: Mapping[str, str] | None, daemons: list[psutil.Pr
     import ray
 
     with_dashboard = dashboard_variables is not None
-    settings = {"enable_worker_prestart": False, "prestart_worker_first_driver": False}
-    settings |= {"enable_pipe_based_agent_to_parent_health_check": True}
+    settings = HEAD_CONFIG | {"enable_pipe_based_agent_to_parent_health_check": True}
     if not with_dashboard:
         settings |= {"enable_metrics_collection": False, "enable_ray_event": False}
     with warnings.catch_warnings(action="ignore"), ignoring_hangup(), _launching(dashboard_variables, daemons):

@@ -25,7 +25,6 @@ RAY_VARIABLES = {
     "RAY_kill_child_processes_on_worker_exit": "false",  # It would kill the wardens that end the commands.
     "RAY_worker_niceness": "0",  # The user's commands inherit this and the next.
     "RAY_worker_oom_score_adjustment": "0",
-    "RAY_memory_monitor_refresh_ms": "0",  # It would kill the actors when another program fills the memory.
 }
 """To be set before Ray starts."""
 
@@ -93,7 +92,7 @@ class Residence(Generic[Request, Reply]):
         self.has_started = False
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         house: Any = ray.remote(_House)
-        self._actor = house.options(name=name, num_cpus=0, scheduling_strategy=here).remote()
+        self._actor = house.options(name=name, num_cpus=0, scheduling_strategy=here, enable_task_events=False).remote()
         self._on_news, self._on_loss = on_news, on_loss
         self._numbers = itertools.count()
         self._unsent: asyncio.Queue[_Numbered] = asyncio.Queue()

@@ -7,19 +7,23 @@ import contextlib
 import itertools
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Awaitable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import ray
 from ray.exceptions import RayError
 
+from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.nodes import NODE_ID, Node, alive_nodes, for_sessions, is_private, own_node
 from morpheus_ray.actors.private_ray import secret_variables
 from morpheus_ray.actors.signals import uninterrupted
 
 CLOSING_TIME_S = 3.0
+LONGEST_SILENCE_S = 300
 MOST_CALLS = 100_000
 """Whatever waits is a call in progress, and the call that it waits for must never queue behind it."""
+
+Answer = TypeVar("Answer")
 
 _NAMESPACE = f"morpheus-ray-{uuid.uuid4().hex}"
 """One for each process, so that no name is taken: by another run, or by the workers of a pool that has died."""
@@ -56,6 +60,18 @@ async def cancellable(call: Any) -> Any:
     except asyncio.CancelledError:
         ray.cancel(call)
         raise
+
+
+async def answer_of(service: str, call: Awaitable[Answer]) -> Answer:
+    """A call to a service that dies at every restart would never end. A machine's sleep counts as one second."""
+    asked = asyncio.ensure_future(call)
+    try:
+        for _ in range(LONGEST_SILENCE_S):
+            if (await asyncio.wait([asked], timeout=1))[0]:
+                return asked.result()
+    finally:
+        asked.cancel()
+    raise ClusterError(f"The {service} has not answered for {LONGEST_SILENCE_S} s. Its node may be out of memory.")
 
 
 async def dismiss(actor: Any) -> None:

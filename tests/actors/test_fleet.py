@@ -26,6 +26,7 @@ SESSIONS = 30
 def cluster():
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         patch.setenv("OTHER_API_KEY", "for nobody")
+        patch.setenv("RAY_memory_usage_threshold", "0.001")  # as if other programs had filled the memory
         cluster = stack.enter_context(connect())
         yield cluster
 
@@ -67,6 +68,17 @@ def test_more_threads_than_any_node_has_are_refused(cluster):
 
     with pytest.raises(ClusterError, match=f"{cluster.cpus + 1} threads, and no Ray node has more CPUs than"):
         asyncio.run(Workers("builtin", threads=cluster.cpus + 1).warm_up())
+
+
+def test_a_pool_that_stays_silent_is_an_error(fleet, monkeypatch):
+    monkeypatch.setattr("morpheus_ray.actors.starting.LONGEST_SILENCE_S", 1)
+    (pool,) = (each for each in psutil.Process().children(recursive=True) if "SimulationPool" in str(each.cmdline()))
+    pool.suspend()
+    try:
+        with pytest.raises(ClusterError, match="simulation pool has not answered"):
+            asyncio.run(fleet.tend())
+    finally:
+        pool.resume()
 
 
 def test_a_session_has_the_users_home_and_keys(fleet, tmp_path):
