@@ -45,8 +45,8 @@ CAUSE_CHARACTERS = 600
 MAX_IDLE_BYTES = 2**30
 MEMORY_INTERVAL_S = 0.1
 MOST_TRIALS_AT_ONCE = 64
-KILLED_CODE, TRIES_WHEN_KILLED = 137, 3
-"""SIGKILL comes from outside, as when another program fills the memory. The model is blamed only if it recurs."""
+KILLED_CODES, TRIES_WHEN_KILLED = (129, 137, 143), 3
+"""SIGHUP, SIGKILL and SIGTERM come from outside, as when memory is short. Only a recurrence blames the model."""
 INPUTS, OUTPUTS = "inputs", "outputs"
 NO_BLAS_THREADS = {"OPENBLAS_NUM_THREADS": "1"}  # they would spin on the CPUs of the other simulations
 
@@ -114,7 +114,7 @@ class SimulationProcess:
 
     async def run(self, order: Order, time_limit_s: float) -> SimulationResult:
         for _ in range(TRIES_WHEN_KILLED - 1):
-            if (result := await self._run_once(order, time_limit_s)).return_code != KILLED_CODE:
+            if (result := await self._run_once(order, time_limit_s)).return_code not in KILLED_CODES:
                 return result
             shutil.rmtree(Path(order.folder) / OUTPUTS)
         return await self._run_once(order, time_limit_s)
@@ -155,7 +155,7 @@ class SimulationProcess:
                         await on_count(len(readings))
                 except _Stopped as stop:
                     kills[len(readings)] += 1
-                    if stop.code != KILLED_CODE or kills[len(readings)] == TRIES_WHEN_KILLED:
+                    if stop.code not in KILLED_CODES or kills[len(readings)] == TRIES_WHEN_KILLED:
                         cause, duration = str(stop).strip(), time.monotonic() - started
                         readings.append(Reading(trial.seed, duration_s=duration, error=cause, was_stopped=True))
                     break

@@ -60,12 +60,12 @@ def test_a_crash_is_a_result_but_a_kill_only_if_it_recurs(process, tmp_path, mon
             tree()[0].send_signal(signals.pop())
         send(given)
 
-    send, signals = process._send, [signal.SIGTERM]
+    send, signals = process._send, [signal.SIGUSR1]
     monkeypatch.setattr(process, "_send", send_and_signal)
-    assert asyncio.run(process.run(order(tmp_path / "crashed", MODEL), 100)).return_code == 143
-    assert "crashed with exit code 143" in (tmp_path / "crashed/outputs/stderr.log").read_text()
+    assert asyncio.run(process.run(order(tmp_path / "crashed", MODEL), 100)).return_code == 128 + signal.SIGUSR1
+    assert "crashed with exit code" in (tmp_path / "crashed/outputs/stderr.log").read_text()
 
-    signals = [signal.SIGKILL]
+    signals = [signal.SIGKILL, signal.SIGTERM]
     assert asyncio.run(process.run(order(tmp_path / "killed", MODEL), 100)).return_code == 0
     assert (tmp_path / "killed/outputs/stderr.log").read_text() == ""
 
