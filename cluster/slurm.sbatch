@@ -66,19 +66,24 @@ latest_run() {
   python - "$1" <<'PYTHON'
 import sys
 
+from morpheus_ray.actors.job_folders import lasting
 from morpheus_ray.bench.plan import PLAN_FILE
 from morpheus_ray.results.locations import locate
 
-print(max((plan.parent.parent for plan in locate(sys.argv[1]).glob(f"*/{PLAN_FILE}")), default=""))
+print(max((plan.parent.parent.name for plan in lasting(locate(sys.argv[1])).glob(f"*/{PLAN_FILE}")), default=""))
 PYTHON
 }
 
 # The job keeps its id when it is requeued, and so finds its run again in a folder of its own.
 if [[ -z $run ]]; then
   place=${results%%\?*}
-  results=${place%/}/slurm-$SLURM_JOB_ID${results#"$place"}
-  ((${SLURM_RESTART_COUNT:-0} == 0)) || run=$(latest_run "$results")
-  if [[ $run ]]; then flags=(--recover-run "$run"); else flags+=(--results-dir "$results"); fi
+  own=${place%/}/slurm-$SLURM_JOB_ID query=${results#"$place"}
+  ((${SLURM_RESTART_COUNT:-0} == 0)) || run=$(latest_run "$own$query")
+  if [[ $run ]]; then
+    flags=(--recover-run "$own/$run$query" --continue-incomplete)
+  else
+    flags+=(--results-dir "$own$query")
+  fi
 fi
 
 # The token reaches the other nodes in the environment, which only its owner can read.
