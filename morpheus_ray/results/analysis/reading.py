@@ -117,7 +117,8 @@ class StoredRun:
         if not (path := self.file(SUMMARY)):
             return Summary(None, {})
         try:
-            document = json.loads(path.read_bytes())
+            # The jobs' entries are nearly all of it, and the tables have them too.
+            document = json.loads(path.read_bytes(), object_hook=lambda entry: None if "runId" in entry else entry)
             return Summary(document.get("state"), dict(document.get("config") or {}))
         except (ValueError, TypeError, AttributeError) as error:
             raise AnalysisError(f"{path}: damaged ({error}); analysis also works without this file") from error

@@ -28,6 +28,8 @@ FACTS = [
     *["stop_reason", "artifact_status", "fidelity_status", "checks_written_by", "judge_model", "cycles", "attempts"],
     *["executions", "engine", "engine_version", "sandbox", "seed", *CRITERIA],
 ]
+REMARKS = ["focus", "summary", "error"]
+ON_PAGE = ["run_id", *FACTS, *REMARKS, "model_path", "last_frame_path", "paper_figure_path"]
 CHECKED = [field.name for field in fields(CheckColumns)]
 LONGEST_REMARK = 4000
 
@@ -97,7 +99,7 @@ def _job_blocks(findings: Findings) -> Iterator[Block]:
     run, room = findings.run, Room.among(len(findings.jobs))
     figure_side = 1300 if len(findings.papers) <= 60 else 700
     gallery, checks = Gallery(), _checks_by_job(run.checks)
-    jobs = {job["run_id"]: (index, job) for index, job in enumerate(_records(findings.jobs))}
+    jobs = {job["run_id"]: (index, job) for index, job in enumerate(_records(findings.jobs[ON_PAGE]))}
 
     def job_block(name: str) -> Block:
         index, job = jobs[name]
@@ -105,7 +107,7 @@ def _job_blocks(findings: Findings) -> Iterator[Block]:
         chosen = [gallery.add(run.file(path), room.picture_side) for path in frames[: room.frames]]
         page = JobPage(
             facts={fact: job[fact] for fact in FACTS},
-            remarks={key: shortened(job[key], LONGEST_REMARK) for key in ("focus", "summary", "error") if job[key]},
+            remarks={key: shortened(job[key], LONGEST_REMARK) for key in REMARKS if job[key]},
             paper_figure=gallery.add(run.file(job["paper_figure_path"]), figure_side),
             simulation=gallery.add(
                 run.file(job["last_frame_path"]) or run.file(next(iter(frames), None)), room.picture_side
