@@ -78,6 +78,7 @@ class Conversation:
         source = state.last_noted(TITLE_SOURCE)
         self._titled = source != "placeholder" if source else self.snapshot.title not in ("", titles.UNTITLED)
         self._closed = False
+        self.shared.servers.join(self.cwd)
 
     @classmethod
     async def create(
@@ -222,6 +223,7 @@ class Conversation:
             finally_.callback(self.box.close)
             if self._owns_shared:
                 finally_.push_async_callback(self.shared.close)
+            finally_.push_async_callback(self.shared.servers.leave, self.cwd)
             await self.abort()
             for callback in list(self.on_close):
                 await callback()

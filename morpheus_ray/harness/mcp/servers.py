@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,6 +91,16 @@ class McpServers:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._groups: dict[Path, _Group] = {}
+        self._users: Counter[Path] = Counter()
+
+    def join(self, cwd: Path) -> None:
+        self._users[cwd] += 1
+
+    async def leave(self, cwd: Path) -> None:
+        """A project's servers end with its last conversation."""
+        self._users -= Counter([cwd])
+        if cwd not in self._users:
+            await asyncio.gather(*(each.close() for each in self._groups.pop(cwd, _Group()).connections.values()))
 
     async def configure(self, entries: Mapping[str, object], cwd: Path) -> None:
         """Starts what is new, changed or has failed, and closes what is gone. A bad entry is skipped."""
