@@ -65,7 +65,7 @@ def our_arguments(words):
     words = list(itertools.takewhile(lambda word: word not in ("<", ">", ">>"), words))
     for index, word in enumerate(words):
         before, rest = words[:index], words[index + 1 :]
-        if word == "morpheus_ray.bench":
+        if word in ("morpheus_ray.bench", "cluster/slurm.sbatch"):
             return ["run", *rest]
         if Path(word).name == "morpheus-ray" and (before in ([], ["uv", "run"]) or {*rest[:1]} & {*PROGRAM.commands}):
             return rest

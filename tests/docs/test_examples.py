@@ -1,120 +1,101 @@
-"""Follows each page from top to bottom, in a folder that has what a reader would have by then."""
+"""Follows each page from top to bottom. Every line that calls morpheus-ray runs, unless it is listed here."""
 
+import itertools
 import os
 import re
+import shlex
 import shutil
-import subprocess
 import sys
+import sysconfig
+from functools import partial
 from pathlib import Path
 
-import duckdb
 import platformdirs
 import pytest
-from typer.testing import CliRunner
 
-from morpheus_ray.cli.app import app
-from tests.bench.support import environment, pdf
+from morpheus_ray.providers import CREDENTIAL_VARIABLES
+from morpheus_ray.sandbox import detect
+from tests.bench.conftest import warm_simulator as warm_simulator
+from tests.bench.in_process import Lab
+from tests.bench.support import finish, start
 from tests.docs import formats
-from tests.docs.pages import PAGES, ROOT, blocks, commands, our_arguments
-from tests.evaluate.pipeline.scripts import model_reply
+from tests.docs.pages import PAGES, ROOT, blocks, commands
+from tests.docs.reader import FIRST_MODEL, MODELS, Reader, query, run_python, scripted_reply, succeed
+from tests.s3 import serving_s3
 from tests.scripted_server import ScriptedServer
-from tests.support import MORPHEUS_RAY
 
-SCRIPTED_MODEL = "gpt-5"
-QUICK = (
-    r"(check|simulate|sweep|analyze|status|tool|skill|--version)\b",
-    r"score (--checks|\S+\.xml)",
-    r"papers($| add)",
-    r"evaluate($| --init| --list-dimensions)",
-    r"chat --json",
-    r"(autopilot|awake) status",
+ONLY_PARSED = (
+    # They wait for a person, or outlive their terminal.
+    r"morpheus-ray (chat(?! --json)|serve|mcp|(autopilot|awake) (?!status))",
+    # They need other programs or hosts.
+    r"--agent-command|^sbatch|--address http|papers download",
+    # Each would start another Ray.
+    r"local\.py --|evaluate --(baseline|resume|rejudge|dimensions)",
 )
-"""The commands that really run. One of `run` only plans its jobs, and the others are parsed in test_references.py."""
-NOT_HERE = re.compile(r"://|\$|--address|--engine morpheus|--judge-model|--preset|--recover-run|--combine-runs| [/~<]")
-A_FILE = re.compile(r"[\w/.-]+\.(?:xml|gz|pdf|json|yaml|csv)$")
-A_RUN = re.compile(r"RUN$|benchmark_runs/\w+$")
-(FIRST_MODEL,) = (block.text for page in PAGES for block in blocks(page) if block.file == "model.xml")
+"""docs/architecture.md says the same in words."""
+NEEDS_A_SANDBOX = r"--benchmark-mode|--model gpt|doctor sandbox"
+ON_A_CLUSTER = ("cluster.md", "install.md")
+"""These come last, since an idle cluster also uses the CPU."""
 
 
-def succeed(command, variables=None, folder=None):
-    done = subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
-    return done.stdout
+def is_only_parsed(words):
+    return any(re.search(pattern, " ".join(words)) for pattern in ONLY_PARSED)
 
 
 @pytest.fixture(scope="module")
-def benchmark_runs(tmp_path_factory):
-    runs = tmp_path_factory.mktemp("runs")
-    paper = ROOT / "benchmark_papers/04_repressilator.pdf"
-    succeed([*MORPHEUS_RAY, "run", paper, "--agent", "oracle", "--no-analysis", "--results-dir", runs], environment())
-    return runs
+def surroundings(tmp_path_factory):
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        ScriptedServer(scripted_reply, models=MODELS) as server,
+    ):
+        for name in (
+            *CREDENTIAL_VARIABLES,
+            "RAY_ADDRESS",
+            "FORCE_COLOR",
+            "CODEX_HOME",
+            "MORPHEUS_RAY_PAPERS",
+            "XDG_DATA_HOME",
+        ):
+            patch.delenv(name, raising=False)
+        with serving_s3(patch) as s3:
+            s3._backend.create_bucket("my-bucket", "us-east-1")
+            variables = server.environment | {
+                "OPENAI_BASE_URL": server.base_url(),
+                "OLLAMA_BASE_URL": server.base_url(),
+                "ANTHROPIC_BASE_URL": server.base_url("anthropic"),
+                "AWS_ENDPOINT_URL": f"http://127.0.0.1:{s3.server.port}",
+                "MORPHEUS_MODEL": "openai:gpt-6.1-sol",
+                "XDG_CACHE_HOME": platformdirs.user_cache_dir(),  # has the compiled kernels
+                "HOME": str(tmp_path_factory.mktemp("home")),
+                "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+            }
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            yield server, s3
 
 
 @pytest.fixture(scope="module")
-def server():
-    with ScriptedServer(model_reply, models=(SCRIPTED_MODEL,)) as server:
-        yield server
+def cluster(surroundings, tmp_path_factory):
+    """The variables that `cluster/local.py` tells another terminal to export."""
+    folder = tmp_path_factory.mktemp("cluster")
+    (folder / "benchmark.config.json").write_text('{"analysis": false}')
+    process = start(folder, "--nodes", 1, "--cpus", 1, command=[sys.executable, ROOT / "cluster/local.py"])
+    try:
+        lines = [shlex.split(line) for line in itertools.takewhile(lambda line: "Ctrl+C" not in line, process.stdout)]
+        assert lines, finish(process).stderr
+        yield dict(line[1].split("=") for line in lines if line[0] == "export")
+    finally:
+        process.terminate()
+        finish(process)
 
 
 @pytest.fixture
-def variables(tmp_path, monkeypatch, server, benchmark_runs):
-    """Enters the reader's folder, and gives the reader's environment."""
-    folder = tmp_path / "reader"
-    shutil.copytree(benchmark_runs, folder / "benchmark_runs")
-    for name in ("references", "benchmark_papers"):
-        shutil.copytree(ROOT / name, folder / name)
-    (folder / "model.xml").write_text(FIRST_MODEL, encoding="utf-8")
-    (folder / "paper.pdf").write_bytes(pdf("Fig. 3. Cells sort."))
+def reader(surroundings, warm_simulator, tmp_path, monkeypatch, request):
+    (folder := tmp_path / "reader").mkdir()
     monkeypatch.chdir(folder)
-    return environment(
-        **server.environment,
-        OPENAI_BASE_URL=server.base_url(),
-        MORPHEUS_MODEL=f"openai:{SCRIPTED_MODEL}",
-        HOME=str(tmp_path),
-        XDG_CACHE_HOME=platformdirs.user_cache_dir(),  # has the compiled kernels
-    )
-
-
-def carry_out(words, variables):
-    if words[0] == "cd" and Path(words[1]).is_dir():
-        os.chdir(words[1])
-    elif words[:2] == ["duckdb", "-c"]:
-        query(words[2])
-    elif (arguments := our_arguments(words)) and not NOT_HERE.search(" ".join(words)):
-        files = (found[0] for found in map(A_FILE.search, arguments) if found)
-        if not all(Path(file).exists() for file in files):
-            return
-        if arguments[0] == "run":
-            planned = CliRunner().invoke(app, [*arguments, "--dry-run"])
-            assert (planned.exit_code, "None was started" in planned.output) == (0, True), planned.output
-        elif any(re.match(pattern, " ".join(arguments)) for pattern in QUICK):
-            arguments = [str(*Path("benchmark_runs").iterdir()) if A_RUN.match(each) else each for each in arguments]
-            succeed([*MORPHEUS_RAY, *arguments], variables)
-
-
-def query(text):
-    with duckdb.connect() as connection:
-        statements = connection.extract_statements(text)
-        for statement in statements if "://" not in text else ():
-            connection.execute(statement).fetchall()
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name)
-def test_the_examples_work(page, variables, tmp_path_factory, monkeypatch):
-    start, program = Path.cwd(), ""
-    for block in blocks(page):
-        formats.load(block, tmp_path_factory.mktemp("example"), monkeypatch)
-        if block.file:
-            Path(block.file).write_text(block.text, encoding="utf-8")
-        for words in commands(block):
-            carry_out(words, variables)
-        if block.language == "sql":
-            query(block.text)
-        if block.language == "python":
-            compile(block.text, page.name, "exec")
-            program += block.text * ("://" not in block.text)
-    if program:
-        succeed([sys.executable, "-c", program], variables, start)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    lab = Lab(folder, monkeypatch, warm_simulator)
+    return Reader(lab, *surroundings, partial(request.getfixturevalue, "cluster"))
 
 
 def test_the_recipe_adds_an_element(tmp_path):
@@ -131,6 +112,29 @@ def test_the_recipe_adds_an_element(tmp_path):
     (tmp_path / "model.xml").write_text(FIRST_MODEL.replace('<VolumeConstraint target="40"', shrinking))
 
     program = "import morpheus_ray as mr; print(*mr.measure('model.xml', ['count()', 'area()'], seed=1).values())"
-    assert [*map(float, succeed([sys.executable, "-c", program], folder=tmp_path).split())] == [40, 25]
+    assert [*map(float, succeed([sys.executable, "-c", program], tmp_path).split())] == [40, 25]
     succeed([sys.executable, "-m", "morpheus_ray.morpheusml", "references"], folder=tmp_path)
     assert "### MinimumVolume" in (tmp_path / "references/manual.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page",
+    sorted((page for page in PAGES if any(blocks(page))), key=lambda page: page.name in ON_A_CLUSTER),
+    ids=lambda page: page.name,
+)
+def test_the_examples_work(page, reader, tmp_path_factory, monkeypatch):
+    program = ""
+    for block in blocks(page):
+        formats.load(block, tmp_path_factory.mktemp("example"), monkeypatch)
+        if block.file:
+            Path(block.file).write_text(block.text, encoding="utf-8")
+        if "benchmark_runs" in block.text and block.language in ("sql", "python"):
+            reader.finished_run()
+        for words in itertools.filterfalse(is_only_parsed, commands(block)):
+            if detect() != "none" or not re.search(NEEDS_A_SANDBOX, " ".join(words)):
+                reader.carry_out(words)
+        if block.language == "sql":
+            query(block.text)
+        program += block.text * (block.language == "python")
+    monkeypatch.chdir(reader.folder)
+    run_python(program)
