@@ -27,11 +27,15 @@ SHORT_MODEL = FIRST_MODEL.replace('<StopTime value="1000"/>', '<StopTime value="
 SHELL_WORK = f"printf %s {shlex.quote(MODEL)} > model.xml; morpheus -f model.xml --outdir out"
 REPORT = report(agentReportedStatus="completed")  # valid under both protocols
 ANSWER = call("final_answer", **REPORT)
-SHORT_RUNS = {"papers": ["decay.pdf"], "benchmarkModes": ["morpheus_mcp"], "benchmarkRepetitions": 1, "analysis": False}
+SHORTENED_BY = {
+    "--preset": ["--repetitions", "1", "--benchmark-mode", "morpheus_mcp"],
+    "--combine-runs": ["--no-analysis"],
+}
+"""The config file shortens all other runs."""
 STARTS_RAY = r"doctor|evaluate(?! --init| --list)"
 FILES = {
     "model.xml": SHORT_MODEL.replace(">Sorting<", ">Title<"),
-    "benchmark.config.json": json.dumps(SHORT_RUNS),
+    "benchmark.config.json": json.dumps({"papers": ["decay.pdf"], "analysis": False}),
     "table_s1.csv": "k,0.1\n",
     "task.txt": "Explain this project.",
     "edits.json": json.dumps({"edits": [{"old": 'value="16"', "new": 'value="14"'}]}),
@@ -89,10 +93,11 @@ class Reader:
         for name, content in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(content)
-        lab.paper(checks=CHECKS + JUDGED)
+        lab.paper(checks=CHECKS.replace("seeds: 2", "seeds: 1") + JUDGED)
 
     def carry_out(self, words):
         words = [self._stand_in(word, words) for word in words]
+        words += [flag for word in words for flag in SHORTENED_BY.get(word, ())]
         if words[0] == "cd":
             os.chdir(words[1])
         elif words[:2] == ["duckdb", "-c"]:
