@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -15,7 +16,6 @@ from morpheus_ray.actors.judges import Judges
 from morpheus_ray.actors.keys import keys_for
 from morpheus_ray.actors.limiter import start_limiter
 from morpheus_ray.actors.nodes import Survey, for_sessions, with_the_driver
-from morpheus_ray.actors.private_ray import secret_variables
 from morpheus_ray.actors.room import MAKE_ROOM
 from morpheus_ray.actors.suspicion import Suspicion
 from morpheus_ray.actors.workplace import Services, SessionLost, to_go_on_with
@@ -52,11 +52,10 @@ class Crew:
             max_cost_usd=limits.max_cost,
             spent_usd=sum(each.cost_usd or 0.0 for each in folder.usage()),
         )
-        keys = keys_for(models)
-        self._judges = Judges(Survey(for_sessions), keys, self.limiter)
-        # The agent under test is a program on this machine, and any of the user's keys may be its own.
-        services, all_keys = Services(limiter=self.limiter), secret_variables() | keys
-        self._hosts = Hosts(Survey(with_the_driver), services, all_keys, self._judges)
+        self._judges = Judges(Survey(for_sessions), keys_for(models), self.limiter)
+        # The agent under test is a program on this machine, and any of the user's variables may configure it.
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+        self._hosts = Hosts(Survey(with_the_driver), Services(limiter=self.limiter), variables, self._judges)
         self._room = asyncio.Semaphore(MOST_JOBS)
         self._driver_to_itself = asyncio.Lock()
         self._paused: Paused | None = None

@@ -16,6 +16,7 @@ from morpheus_ray.actors.joining import require_valid
 from tests.actors.campaign import FAULTS, QUICK_FAULTS, SEEDS, Campaign, Record, Study
 from tests.actors.nodes import LoopbackCluster
 from tests.bench.support import CHECKS, JUDGED, MODEL, RUN, answer, benchmark_in, finish, pdf, rows, start, write
+from tests.evaluate.pipeline.scripts import model_reply, write_project
 from tests.s3 import serving_s3
 from tests.scripted_server import KEY, ScriptedServer, call
 from tests.support import MORPHEUS_RAY
@@ -117,6 +118,17 @@ def test_a_run_keeps_its_places_and_its_keys_and_shows_its_work(cluster, tmp_pat
     assert KEY not in json.dumps([seen, stored, ended.stdout, ended.stderr])
     assert metrics >= METRICS
     assert ended.stderr == ""
+
+
+def test_the_agent_under_test_has_the_users_variables(cluster, tmp_path):
+    agent = 'import os\ndef agent(message):\n    return "At stage " + os.environ.get("SHOP_STAGE", "production")\n'
+    with ScriptedServer(model_reply) as server:
+        write_project(tmp_path, server, agent, simulation={"total_simulations": 1})
+        flags = ["--payload", "payload.json", "--address", cluster.address]
+        variables = cluster.environment | {"OPENAI_API_KEY": KEY, "SHOP_STAGE": "test"}
+        ended = finish(start(tmp_path, *flags, command=[*MORPHEUS_RAY, "evaluate"], **variables))
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert any("At stage test" in request.text for request in server.requests)
 
 
 @pytest.fixture(scope="module")
