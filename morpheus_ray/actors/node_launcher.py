@@ -40,14 +40,12 @@ NODE_PORTS = (
 TRIES = 3
 HEAD_PORT_COUNT = 96
 SPARE_PORT_COUNT = 24
-PATIENT = dict.fromkeys(
-    (
-        "RAY_DASHBOARD_STARTUP_TIMEOUT_S",
-        "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT",
-        "RAY_worker_register_timeout_seconds",
-    ),
-    "300",
-)
+PATIENT = {
+    "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
+    "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",
+    "RAY_worker_register_timeout_seconds": "300",
+    "RAY_agent_register_timeout_ms": "300000",
+}
 
 
 @contextmanager
