@@ -30,8 +30,6 @@ class Report:
 class EndpointFigures:
     requests: int = 0
     refusals: int = 0
-    waited_s: float = 0.0
-    """For a slot, summed over the requests."""
     longest_wait_s: float = 0.0
     in_flight: int = 0
     waiting: int = 0

@@ -176,7 +176,6 @@ class LocalLimiter:
                 gate.in_flight.add(ticket)
                 self._reserved_usd += request.reserve_usd
                 gate.figures.requests += 1
-                gate.figures.waited_s += now - request.asked_at
                 gate.figures.longest_wait_s = max(gate.figures.longest_wait_s, now - request.asked_at)
                 request.admitted.set_result(True)
         return next_start
