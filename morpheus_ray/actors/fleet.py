@@ -96,6 +96,10 @@ class Fleet:
         warnings = (*pool.warnings, *(f"{problem} It gets no jobs." for problem in self._survey.problems.values()))
         return Load(pool.capacity, pool.waiting, requests, warnings, pool.problem)
 
+    def retire_hosts(self) -> None:
+        """Between jobs. A fault may have stuck to a process, and would meet a job's second try too."""
+        self._hosts.roster.release()
+
     async def _pool_status(self) -> PoolStatus:
         try:
             status: PoolStatus = await answer_of("simulation pool", self._pool.status.remote())

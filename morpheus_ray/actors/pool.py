@@ -6,7 +6,6 @@ A sweep has its pool in the driver. A run has it as an actor, which keeps nothin
 from __future__ import annotations
 
 import asyncio
-import errno
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,7 +17,7 @@ from ray.exceptions import RayError, RayTaskError
 from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.monitoring import Metrics
 from morpheus_ray.actors.nodes import POLL_S, ROLE, SIMULATION
-from morpheus_ray.actors.room import MAKE_ROOM
+from morpheus_ray.actors.room import MAKE_ROOM, is_for_lack_of_room
 from morpheus_ray.actors.simulation import Receipt, Shipment, WorkerLost
 from morpheus_ray.actors.staff import Staff, Worker, WorkerSettings
 from morpheus_ray.actors.starting import cancellable, dismiss
@@ -122,7 +121,7 @@ class SimulationPool:
                         yield worker.actor
                         return
                 except RayTaskError as error:
-                    if isinstance(error.cause, OSError) and error.cause.errno == errno.ENOSPC:
+                    if isinstance(error.cause, OSError) and is_for_lack_of_room(error.cause):
                         await self._stop_for(f"{MAKE_ROOM} {error.cause}")
                     raise
                 except RayError:

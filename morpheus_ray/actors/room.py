@@ -12,10 +12,16 @@ from pathlib import Path
 from morpheus_ray.actors.transfer import stamps_under
 
 NO_ROOM = os.strerror(errno.ENOSPC)
+OVER_QUOTA = os.strerror(errno.EDQUOT)
 MAKE_ROOM = "A node's temporary folder is full. Make room there, or set TMPDIR."
 LEAST_FREE_BYTES = 4 * 2**20
 TO_BLAME_BYTES = 2**30
 """Work that has written this much has filled the disk by itself, and bears what follows."""
+
+
+def is_for_lack_of_room(error: BaseException) -> bool:
+    """By its words, which survive the way from another actor."""
+    return NO_ROOM in str(error) or OVER_QUOTA in str(error)
 
 
 def require_room(work: Path) -> None:

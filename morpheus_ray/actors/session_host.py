@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,13 @@ class SessionHost:
     def __init__(self) -> None:
         # Sessions import it from several threads, and its circular imports fail if two begin at once.
         importlib.import_module("pydantic_ai")
-        self._scratch, self._logbook = Scratch(), Logbook()
+        self._logbook = Logbook()
         self._sessions: dict[str, _Session] = {}
+
+    @cached_property
+    def _scratch(self) -> Scratch:
+        """Made for the first job, so that a full disk fails that call and does not pass for the host's death."""
+        return Scratch()
 
     async def open(self) -> str:
         """Returns the ticket for the other calls."""

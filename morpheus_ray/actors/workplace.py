@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from morpheus_ray.actors.room import NO_ROOM, require_room
+from morpheus_ray.actors.room import is_for_lack_of_room, require_room
 from morpheus_ray.actors.transfer import INCOMPLETE_SUFFIX, Files, Piece, files_under, pack, stamps_under
 from morpheus_ray.events import EventLog, FolderStore, Noted, Record, ToolReturned, TurnEnded
 from morpheus_ray.events.store import SEGMENTS
@@ -30,7 +30,7 @@ class SessionLost(Exception):
     @property
     def is_for_lack_of_room(self) -> bool:
         """Then it is no result of the job's, and the next job would meet it too."""
-        return NO_ROOM in str(self)
+        return is_for_lack_of_room(self)
 
 
 @dataclass(frozen=True)

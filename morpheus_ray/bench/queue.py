@@ -150,6 +150,10 @@ class JobQueue:
             except OSError as error:
                 results.stopped_by = results.stopped_by or f"The results could not be written: {error}"
 
+    def run_again(self, jobs: Sequence[Job]) -> None:
+        self._crew.fleet.retire_hosts()
+        self.run(jobs)
+
     async def _run_all(self, only_score: bool) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(STORING_THREADS))
         changed = asyncio.Event()

@@ -179,7 +179,7 @@ def _work(results: Results, queue: JobQueue, jobs: Sequence[Job], observer: Obse
     begun = {job.run_id for job in jobs}
     if not results.is_cut_short and (again := [job for job in results.benchmark.incomplete() if job.run_id in begun]):
         observer.say(f"Recovery pass: going on with {len(again)} of the jobs.")
-        queue.run(again)
+        queue.run_again(again)
 
 
 def _require_writable(folder: Location) -> None:

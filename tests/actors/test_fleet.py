@@ -1,6 +1,7 @@
 """Real actors on a private Ray, and what happens when they die."""
 
 import asyncio
+import errno
 import os
 import random
 from contextlib import ExitStack
@@ -161,6 +162,25 @@ def test_a_session_that_raises_keeps_its_files(fleet, tmp_path):
     with pytest.raises(SessionLost, match=r"^KeyError: 'k'$"):
         run(fleet, work, tmp_path)
     assert (tmp_path / "so far").exists()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
+def test_a_full_disk_or_quota_is_no_fault_of_the_job(fleet, tmp_path, number):
+    async def work(_):
+        raise OSError(number, os.strerror(number))
+
+    with pytest.raises(SessionLost) as raised:
+        run(fleet, work, tmp_path)
+    assert raised.value.is_for_lack_of_room
+
+
+def test_a_job_after_the_hosts_retire_gets_a_new_process(fleet, tmp_path):
+    async def work(_):
+        return os.getpid()
+
+    before = run(fleet, work, tmp_path)
+    fleet.retire_hosts()
+    assert run(fleet, work, tmp_path) != before
 
 
 def test_a_killed_worker_takes_its_process_along_and_the_simulation_is_repeated(fleet, tmp_path):

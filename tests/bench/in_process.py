@@ -73,6 +73,9 @@ class _Fleet:
     async def tend(self, **_):
         return Load(capacity=1)
 
+    def retire_hosts(self):
+        """It has none."""
+
     async def run(self, work, inputs, receive, on_progress, **_):
         if self._loop is not (loop := asyncio.get_running_loop()):  # a lock belongs to one event loop
             self._loop, self._lab._simulator._in_use = loop, asyncio.Lock()
