@@ -107,6 +107,8 @@ class Table(Generic[Row]):
                 with self._writer.replacing(self.path) as stream:
                     _write(stream, self._schema, self._batches(taken))
                     self._size = stream.tell()
+                # Any thread may gather, and each one's heap would keep the buffers.
+                pa.default_memory_pool().release_unused()
             with self._lock:
                 self._is_gathered = True
                 self._waiting = {job: part for job, part in self._waiting.items() if part is not taken.get(job)}

@@ -150,7 +150,8 @@ def _opened(path: Location, row_type: Any) -> Iterator[Any]:
                 raise AnalysisError(
                     f"{path}: the table has version {version}, and this release reads version {row_type.SCHEMA_VERSION}"
                 )
-            if missing := sorted({field.name for field in fields(JobKey)} - set(file.schema.names)):
+            # `file.schema` would leave a cycle of references for each job, which holds 36 kB until it is collected.
+            if missing := sorted({field.name for field in fields(JobKey)} - set(file.schema_arrow.names)):
                 raise AnalysisError(f"{path}: not a table of a benchmark; it has no column {missing[0]}")
             yield file
     except (pa.ArrowException, OSError) as error:

@@ -1,4 +1,5 @@
 import csv
+import gc
 import json
 import subprocess
 import sys
@@ -125,6 +126,15 @@ def test_a_running_benchmark_counts_jobs_that_are_not_gathered_yet(tmp_path):
     findings = Findings(StoredRun(tmp_path))
     assert findings.jobs["fidelity"].tolist() == [0.2, 0.3]
     assert "has not finished" in findings.notes[0]
+
+
+def test_reading_a_job_leaves_nothing_for_the_garbage_collector(analysed):
+    run = StoredRun(analysed.report.parent)
+    job = run.runs["run_id"][0]
+    assert run.events(job)
+    gc.collect()
+    run.events(job)
+    assert gc.collect() == 0
 
 
 def test_tables_from_before_fidelity_are_read(tmp_path, analysed):
