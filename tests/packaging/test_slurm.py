@@ -40,7 +40,7 @@ def test_a_job_keeps_to_its_share_and_goes_on_after_each_time_limit():
         variables["RAY_TMPDIR"] = str(slurm.home)
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then stays on 127.0.0.1.
         flags = ["a paper.pdf", "--no-analysis"]
-        model = ["--model", "openai:scripted", "--base-url", server.base_url(), "--results-dir", "my runs"]
+        model = ["--model", "openai:scripted", "--base-url", server.base_url(), "--results-dir=~/my runs"]
         job = slurm.submit("--nodes=2", "--cpus-per-task=3", "--mem-per-cpu=1G", SCRIPT, *flags, *model, **variables)
 
         def wait_for_the_last_request():
