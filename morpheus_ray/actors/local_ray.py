@@ -9,7 +9,7 @@ import site
 import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from morpheus_ray.actors import joining, private_ray
 from morpheus_ray.actors.errors import ClusterError as ClusterError
 from morpheus_ray.actors.private_ray import OBJECT_STORE_BYTES as OBJECT_STORE_BYTES
 from morpheus_ray.actors.signals import termination_as_interrupt, uninterrupted
+from morpheus_ray.other_processes import kill_all, with_descendants
 
 HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 SUBMITTED_JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
@@ -152,17 +153,11 @@ def daemon_variables(private_home: Path) -> dict[str, str]:
 @contextmanager
 def ending_trees(roots: Collection[psutil.Process]) -> Iterator[None]:
     """Those of these processes and their descendants that outlive the block are killed, even if it orphans them."""
-    started = list(roots)
-    for root in roots:
-        with suppress(psutil.NoSuchProcess):
-            started += root.children(recursive=True)
+    started = with_descendants(roots)
     try:
         yield
     finally:
-        for process in started:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        psutil.wait_procs(started, timeout=1)
+        psutil.wait_procs(kill_all(started), timeout=1)
 
 
 def _token_variables(private_home: Path) -> dict[str, str]:

@@ -17,6 +17,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import psutil
 
+from morpheus_ray.other_processes import is_alive, of_each
+
 VITAL = ("raylet", "gcs_server")
 THREADS = 64
 """Python's default is a few more than there are cores, which a few slow searches would fill."""
@@ -148,10 +150,11 @@ class Residence(Generic[Request, Reply]):
 
 async def end_of_ray() -> str:
     """Waits until a process without which a private Ray starts nothing has died. Ray itself would wait on."""
-    vital = {child: name for child in psutil.Process().children() if (name := Path(child.name()).stem) in VITAL}
+    names = of_each(psutil.Process().children(), lambda child: Path(child.name()).stem)
+    vital = {child: name for child, name in names.items() if name in VITAL}
     while True:
         for process, name in vital.items():
-            if not process.is_running() or process.status() == psutil.STATUS_ZOMBIE:
+            if not is_alive(process):
                 return f"Ray's {name} has died."
         await asyncio.sleep(1)
 

@@ -14,6 +14,7 @@ from typing import Literal
 import psutil
 from pydantic import BaseModel, ValidationError
 
+from morpheus_ray.other_processes import is_alive
 from morpheus_ray.results.locations import Location, names_in
 from morpheus_ray.texts import first_fault
 
@@ -82,7 +83,7 @@ class Driver(BaseModel):
         try:
             process = psutil.Process(self.pid)
             is_the_same = process.create_time() < self.started_at.timestamp() + 1  # an id can be given out again
-            return is_the_same and process.status() != psutil.STATUS_ZOMBIE
+            return is_the_same and is_alive(process)
         except psutil.Error:
             return False
 

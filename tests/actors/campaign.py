@@ -8,14 +8,13 @@ import random
 import re
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 
-import psutil
 import pyarrow.parquet as pq
 import pytest
 
+from morpheus_ray.other_processes import kill_all
 from morpheus_ray.results.locations import locate
 from tests.bench.support import CHECKS, MODEL, RUN, answer, finish, pdf, start, write
 from tests.s3 import VARIABLES
@@ -199,19 +198,12 @@ class Campaign:
                 self._full.append(self._nodes[role])
                 self._nodes[role].fill()
             case ["engine"]:
-                return any(map(killed, self._nodes["simulation"].simulating()))
+                return any(kill_all([engine]) for engine in self._nodes["simulation"].simulating())
             case _:
                 return self._cluster.kill_actor(fault, self._chance.choice)
         return True
 
     def _kill_the_drivers(self):
         for driver in self._drivers:
-            killed(driver)
+            kill_all([driver])
             driver.wait()
-
-
-def killed(process):
-    with suppress(psutil.NoSuchProcess):
-        process.kill()
-        return True
-    return False

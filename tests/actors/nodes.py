@@ -13,13 +13,11 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from unittest import mock
 
 import httpx
 import psutil
@@ -27,7 +25,9 @@ import pytest
 
 from morpheus_ray.actors import local_ray
 from morpheus_ray.actors.node_launcher import PATIENT
+from morpheus_ray.other_processes import kill_all
 from morpheus_ray.providers import CREDENTIAL_VARIABLES
+from tests.processes import command_of
 
 # Not bubblewrap, within which an agent's own sandbox could not start.
 APART = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -36,14 +36,7 @@ HIDING = (
     'for folder in "$1" "$2" /dev/shm; do mount -t tmpfs none "$folder" || exit; done; '
     'mkdir "$1/tmp" && mount -t tmpfs -o size=64m none "$1/tmp" && export TMPDIR="$1/tmp" && shift 2 && "$@"'
 )
-CONFIG = {
-    "enable_worker_prestart": False,
-    "prestart_worker_first_driver": False,
-    "worker_niceness": 0,  # or else they starve on a busy machine
-    "health_check_initial_delay_ms": 0,
-    "health_check_period_ms": 500,
-    "metrics_report_interval_ms": 1000,
-}
+ONE_NODE = Path(__file__).with_name("one_node.py")
 
 
 class Node:
@@ -61,7 +54,7 @@ class Node:
 
     def actors(self, kind):
         """The processes of the actors of this class."""
-        return [process for process in self.processes() if _title(process).startswith(f"ray::{kind}")]
+        return [process for process in self.processes() if command_of(process).startswith(f"ray::{kind}")]
 
     def logs(self):
         """The bytes of Ray's log files."""
@@ -84,19 +77,17 @@ class Node:
         found = {}
         for process in self.processes():
             with suppress(psutil.Error, OSError):
-                if "actors.simulation_process" in _title(process):
+                if "actors.simulation_process" in command_of(process):
                     found[process] = Path(f"/proc/{process.pid}/cwd/model.xml").read_text()
         return found
 
     def _inside(self, path):
-        raylet = next(process for process in self.processes() if "raylet/raylet" in _title(process))
+        raylet = next(process for process in self.processes() if "raylet/raylet" in command_of(process))
         return Path(f"/proc/{raylet.pid}/root{path}")
 
     def kill(self):
         """As a power cut would."""
-        for process in (*self.processes(), self.process):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_all([*self.processes(), self.process])
         self.process.wait()
 
 
@@ -137,8 +128,7 @@ class LoopbackCluster:
     def kill_actor(self, kind, choose=lambda processes: processes[0]):
         """Returns whether there was one."""
         if processes := self.actors(kind):
-            with suppress(psutil.NoSuchProcess):
-                choose(processes).kill()
+            kill_all([choose(processes)])
         return bool(processes)
 
     def get(self, path):
@@ -161,52 +151,7 @@ class LoopbackCluster:
     def _start(self, prefix, settings, variables):
         settings = settings | {"folder": str(self._root / str(len(self.nodes))), "variables": variables}
         inherited = {name: value for name, value in os.environ.items() if name not in CREDENTIAL_VARIABLES}
-        command = [*prefix, sys.executable, "-P", __file__, json.dumps(settings)]
+        command = [*prefix, sys.executable, "-P", ONE_NODE, json.dumps(settings)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.nodes.append(node := Node(psutil.Popen(command, env=inherited | self.environment, cwd="/", **pipes)))
         return node
-
-
-def _title(process):
-    with suppress(psutil.Error):
-        return " ".join(process.cmdline())
-    return ""
-
-
-def _serve(folder, head, cpus, labelled, dashboard, variables):
-    from ray._private.node import Node as RayNode
-    from ray._private.parameter import RayParams
-
-    class QuietNode(RayNode):
-        def start_api_server(self, **options):
-            if dashboard:
-                with mock.patch.dict(os.environ, local_ray.daemon_variables(Path(folder))):
-                    super().start_api_server(**options)
-
-    Path(folder).mkdir()
-    os.environ.update(variables, TMPDIR=os.environ["TMPDIR"] if head else folder)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        of_head = {"include_dashboard": dashboard, "dashboard_port": free.getsockname()[1], "_system_config": CONFIG}
-    parameters = RayParams(
-        num_cpus=cpus,
-        num_gpus=0,
-        labels={"morpheus-ray/role": "simulation"} if labelled else None,
-        node_ip_address="127.0.0.1",
-        object_store_memory=100 * 2**20,
-        temp_dir=folder,
-        no_monitor=True,
-        include_log_monitor=False,
-        dashboard_agent_listen_port=0,
-        min_worker_port=0,
-        max_worker_port=0,
-        **{"gcs_address": head} if head else of_head,
-    )
-    node = QuietNode(parameters, head=not head)
-    facts = {"id": node.node_id, "address": node.address, "metrics_port": node.metrics_export_port}
-    facts |= {"dashboard": node.webui_url, "logs": node.get_logs_dir_path(), "scratch": os.environ["TMPDIR"]}
-    print(json.dumps(facts), flush=True)
-    sys.stdin.read()
-
-
-if __name__ == "__main__":
-    _serve(**json.loads(sys.argv[1]))

@@ -16,8 +16,10 @@ from morpheus_ray.actors.local_ray import ClusterError, connect
 from morpheus_ray.actors.transfer import unpack
 from morpheus_ray.actors.workplace import SessionLost, to_go_on_with
 from morpheus_ray.events import Noted, read_records
+from morpheus_ray.other_processes import of_each
 from morpheus_ray.toolkit.simulator import SimulationRequest
-from tests.bench.support import ENDLESS_MODEL, MODEL, survivors
+from tests.bench.support import ENDLESS_MODEL, MODEL
+from tests.processes import descendants, running, survivors
 from tests.support import eventually
 
 SESSIONS = 30
@@ -59,7 +61,7 @@ def test_the_dashboard_needs_the_token_and_names_the_actors(cluster, fleet):
 
 
 def test_no_process_of_ray_inherits_a_key(fleet):
-    environments = [process.environ() for process in psutil.Process().children(recursive=True)]
+    environments = list(of_each(descendants(), psutil.Process.environ).values())
     assert any("RAY_JOB_ID" in environment for environment in environments)
     assert "for nobody" not in str(environments)
 
@@ -73,7 +75,7 @@ def test_more_threads_than_any_node_has_are_refused(cluster):
 
 def test_a_pool_that_stays_silent_is_an_error(fleet, monkeypatch):
     monkeypatch.setattr("morpheus_ray.actors.starting.LONGEST_SILENCE_S", 1)
-    (pool,) = (each for each in psutil.Process().children(recursive=True) if "SimulationPool" in str(each.cmdline()))
+    (pool,) = running("SimulationPool")
     pool.suspend()
     try:
         with pytest.raises(ClusterError, match="simulation pool has not answered"):
@@ -188,15 +190,14 @@ def test_a_killed_worker_takes_its_process_along_and_the_simulation_is_repeated(
         request = SimulationRequest(ENDLESS_MODEL.encode(), time_limit_s=3)
         return await workplace.simulator.simulate(request, workplace.results)
 
-    descendants = psutil.Process().children(recursive=True)
-    (child,) = [one for one in descendants if "morpheus_ray.actors.simulation_process" in str(survivors([one]))]
+    (child,) = running("morpheus_ray.actors.simulation_process")
     tree = [child, *child.children()]
 
     async def kill_midway():
-        running = asyncio.create_task(fleet.run(work, {}, partial(unpack, folder=tmp_path), print))
+        working = asyncio.create_task(fleet.run(work, {}, partial(unpack, folder=tmp_path), print))
         await asyncio.to_thread(eventually, lambda: child.cwd().endswith("inputs"))
         child.parent().kill()
-        return await running
+        return await working
 
     assert asyncio.run(kill_midway()).timed_out
     assert survivors(tree) == []

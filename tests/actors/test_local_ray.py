@@ -5,6 +5,7 @@ from pathlib import Path
 import psutil
 
 from morpheus_ray.actors import local_ray, private_ray
+from tests.processes import running, survivors
 
 
 def test_a_private_ray_leaves_alone_what_else_the_process_does(monkeypatch):
@@ -27,10 +28,10 @@ def test_a_private_ray_leaves_alone_what_else_the_process_does(monkeypatch):
         run_a_command()
         others = [*earlier, *(psutil.Process(command.pid) for command in commands)]
         rays = [process for process in psutil.Process().children(recursive=True) if process not in others]
-        (dashboard,) = [process for process in psutil.Process().children() if "dashboard.py" in str(process.cmdline())]
+        (dashboard,) = running("dashboard.py", psutil.Process().children())
         assert Path(dashboard.environ()[local_ray.HOME_VARIABLE], "ray_bootstrap_config.yaml").is_file()
     assert homes == [Path.home()] * 2
-    assert [process for process in rays if process.is_running() and process.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors(rays) == []
     for command in commands:
         command.communicate(b"\n")
         assert command.returncode == 0

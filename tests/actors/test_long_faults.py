@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pytest
 
+from morpheus_ray.other_processes import kill_all
 from morpheus_ray.results.locations import locate
-from tests.actors.campaign import KEYS, PAPERS, SEEDS, Campaign, Record, Study, killed
+from tests.actors.campaign import KEYS, PAPERS, SEEDS, Campaign, Record, Study
 from tests.actors.nodes import LoopbackCluster
 from tests.bench.support import (
     CHECKS,
@@ -24,9 +25,9 @@ from tests.bench.support import (
     pdf,
     rows,
     start,
-    survivors,
 )
 from tests.evaluate.pipeline.scripts import model_reply, write_project
+from tests.processes import command_of
 from tests.s3 import serving_s3
 from tests.scripted_server import KEY, ScriptedServer
 from tests.support import MORPHEUS_RAY, eventually
@@ -114,7 +115,7 @@ def test_a_sweep_that_loses_a_node_has_the_rows_of_a_local_one(cluster, tmp_path
     eventually(lambda: all(node.actors("SimulationWorker") for node in nodes) and nodes[0].simulating())
     time.sleep(chance.uniform(0, 0.2))
     nodes[0].kill()
-    eventually(lambda: any(map(killed, nodes[1].simulating())))
+    eventually(lambda: kill_all(nodes[1].simulating()))
     succeeded(driver)
     succeeded(start(tmp_path, *flags, "--outdir", "here", command=MORPHEUS_RAY))
     there, here = (
@@ -155,7 +156,7 @@ def test_a_submitted_study_in_s3_outlasts_its_actors_and_its_driver(tmp_path, mo
     def script(request):
         if title := faults.pop(len(study.answered), None):
             processes = local.children(recursive=True)
-            assert killed(next(each for each in processes if any(title in str(line[:3]) for line in survivors([each]))))
+            assert kill_all([next(each for each in processes if title in str(command_of(each).split()[:3]))])
         return study.script(request)
 
     with serving_s3(monkeypatch) as s3, ScriptedServer(script) as server:

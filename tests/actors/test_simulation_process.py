@@ -8,7 +8,9 @@ import pytest
 
 from morpheus_ray.actors.simulation_process import CappedLog, EngineUnavailable, Order, SimulationProcess
 from morpheus_ray.api.trials import Trial
-from tests.bench.support import BROKEN_LINE, BROKEN_MODEL, ENDLESS_MODEL, MODEL, eventually, survivors
+from morpheus_ray.other_processes import with_descendants
+from tests.bench.support import BROKEN_LINE, BROKEN_MODEL, ENDLESS_MODEL, MODEL, eventually
+from tests.processes import running, survivors
 
 
 def order(folder, model):
@@ -19,8 +21,8 @@ def order(folder, model):
 
 def tree():
     """The simulation process and its guard."""
-    (child,) = [one for one in psutil.Process().children() if "morpheus_ray.actors.simulation_process" in one.cmdline()]
-    return [child, *child.children(recursive=True)]
+    (child,) = running("morpheus_ray.actors.simulation_process", psutil.Process().children())
+    return with_descendants([child])
 
 
 @pytest.fixture

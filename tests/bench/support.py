@@ -132,15 +132,3 @@ def benchmark_in(folder):
 
 def rows(benchmark, table):
     return duckdb.read_parquet(str(benchmark / "tables" / f"{table}.parquet")).to_arrow_table().to_pylist()
-
-
-def survivors(processes):
-    """Those that are still running. A zombie has ended, and only waits for someone to notice."""
-    running = []
-    for process in processes:
-        try:
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                running.append(process.cmdline())
-        except psutil.NoSuchProcess:
-            continue
-    return running

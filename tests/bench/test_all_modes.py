@@ -11,6 +11,7 @@ import pytest
 
 from morpheus_ray.bench.modes import CAPABILITIES
 from morpheus_ray.events import ModelReplied, read_records
+from morpheus_ray.other_processes import kill_all
 from tests.bench.support import (
     CHECKS,
     CRITERIA,
@@ -23,8 +24,8 @@ from tests.bench.support import (
     report,
     rows,
     start,
-    survivors,
 )
+from tests.processes import survivors
 from tests.scripted_server import INPUT_TOKENS, KEY, ScriptedServer, call, say
 from tests.support import eventually, needs_sandbox
 
@@ -83,9 +84,7 @@ def recovered(tmp_path_factory):
         # Two idle agents of Ray take a minute to notice.
         eventually(lambda: all("Agent" in command[0] for command in survivors(processes) if command))
         is_over.set()
-        for one in processes:
-            if survivors([one]):
-                one.kill()
+        kill_all(processes)
         folder = benchmark_in(home)
         assert len(rows(folder, "runs")) < 15
         ended = finish(start(home, "--recover-run", folder, **variables))

@@ -3,12 +3,10 @@
 import ipaddress
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-import psutil
 import pymupdf
 import pytest
 
@@ -27,10 +25,10 @@ from tests.bench.support import (
     rubric,
     scanned_pdf,
     start,
-    survivors,
     without_warnings,
     write,
 )
+from tests.processes import sockets_of, survivors
 from tests.scripted_server import INPUT_TOKENS, KEY, ScriptedServer, call, say
 
 HOSTILE = "[bold]x[/nope] \x1b]0;title\x07"
@@ -91,9 +89,7 @@ def run(tmp_path_factory):
     def script(request):
         if paper_of(request) == "repairs" and request.step == 4:
             processes.extend(process.children(recursive=True))
-            for one in (process, *processes):
-                with suppress(psutil.NoSuchProcess):
-                    listeners.extend(socket.laddr.ip for socket in one.net_connections() if not socket.raddr)
+            listeners.extend(socket.laddr.ip for socket in sockets_of([process, *processes]) if not socket.raddr)
         return SCRIPTS[paper_of(request)][request.step]
 
     with ScriptedServer(script) as server:

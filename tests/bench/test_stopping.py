@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from morpheus_ray.cli.app import app
+from morpheus_ray.other_processes import kill_all
 from tests.bench.support import (
     COMMAND,
     ENDLESS_MODEL,
@@ -20,9 +21,9 @@ from tests.bench.support import (
     pdf,
     rows,
     start,
-    survivors,
     without_warnings,
 )
+from tests.processes import survivors
 from tests.scripted_server import ScriptedServer
 from tests.support import eventually
 
@@ -103,9 +104,7 @@ def halfway(tmp_path, request):
         processes = process.children(recursive=True)
         yield process, processes
     finally:
-        for one in (process, *processes):
-            if survivors([one]):
-                one.kill()
+        kill_all([process, *processes])
 
 
 def assert_first_job_is_readable(folder):

@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 
 from morpheus_ray.harness.options import ENVIRONMENT
+from morpheus_ray.other_processes import kill_all, with_descendants
 from tests import scripted_server
 from tests.daemon.client import connected
+from tests.processes import command_of
 from tests.scripted_server import ScriptedServer
 
 COMMAND = [str(Path(sys.executable).with_name("morpheus-ray")), "serve"]
@@ -95,8 +97,7 @@ class Daemon:
         return connected(self.url, self.token)
 
     def processes(self):
-        own = psutil.Process(self.process.pid)
-        return [own, *own.children(recursive=True)]
+        return with_descendants([psutil.Process(self.process.pid)])
 
     def hosts(self):
         return [process for process in self.processes() if command_of(process).startswith("ray::_House")]
@@ -112,19 +113,9 @@ class Daemon:
             self.process.kill()
 
 
-def command_of(process):
-    """Empty once it has ended."""
-    try:
-        return " ".join(process.cmdline())
-    except psutil.Error:
-        return ""
-
-
 def survivors(processes, patience_s=60):
     """Ray's two idle agents take a minute or two to end by themselves, and are not waited for."""
-    for agent in (p for p in processes if command_of(p).startswith(("ray::DashboardAgent", "ray::RuntimeEnvAgent"))):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            agent.kill()
+    kill_all(p for p in processes if command_of(p).startswith(("ray::DashboardAgent", "ray::RuntimeEnvAgent")))
     deadline = time.monotonic() + patience_s
     while (left := [command_of(p) for p in processes if p.is_running() and command_of(p)]) and (
         time.monotonic() < deadline

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,7 +19,8 @@ from morpheus_ray.harness.conversation import Conversation
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.protocol import ThreadRemoved
 from tests.daemon.client import FIELDS, View, connected
-from tests.daemon.serving import DRIP, Daemon, RouterServer, command_of, survivors
+from tests.daemon.serving import DRIP, Daemon, RouterServer, survivors
+from tests.processes import command_of, sockets_of
 from tests.scripted_server import KEY, TITLE, Reply, call, say
 
 pytestmark = [pytest.mark.anyio, pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and shell")]
@@ -103,7 +105,7 @@ async def only_the_token_opens_it(daemon):
     assert health == {"ok": True, "server": "morpheus", "version": health["version"], "protocol": 1}
     async with connected(daemon.url, "wrong") as stranger:
         assert await stranger.closed() == 4401
-    sockets = [each for process in daemon.processes() for each in process.net_connections("tcp")]
+    sockets = sockets_of(daemon.processes())
     assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
@@ -232,7 +234,7 @@ async def a_dead_actors_sessions_come_back(daemon, client):
     await client.call("turn.start", sessionId=view.id, prompt="Stream.")
     await client.until(lambda: len(view.of("text.delta")) > 3)
     (host,) = daemon.hosts()
-    logs = Path(next(word for p in daemon.processes() for word in p.cmdline() if word.startswith("--log_dir="))[10:])
+    logs = Path(re.search(r"--log_dir=(\S+)", " ".join(map(command_of, daemon.processes())))[1])
     assert not [log for log in logs.glob("*.*") if KEY in log.read_text(errors="replace")]
     host.kill()
     await client.until(lambda: view.state["status"] == "aborted")

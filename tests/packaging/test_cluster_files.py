@@ -21,7 +21,8 @@ from packaging.version import Version
 from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.nodes import ROLE, SIMULATION
 from morpheus_ray.actors.ports import claimed_ports, parse_ports
-from tests.bench.support import COMMAND, REPOSITORY, environment, finish, start, survivors
+from tests.bench.support import COMMAND, REPOSITORY, environment, finish, start
+from tests.processes import survivors
 
 CLUSTER = REPOSITORY / "cluster"
 RAY_JOB = yaml.safe_load((CLUSTER / "rayjob.yaml").read_text())

@@ -13,8 +13,10 @@ import httpx
 import psutil
 import pytest
 
-from tests.bench.support import MODEL, REPOSITORY, RUN, answer, pdf, rows, survivors, write
+from morpheus_ray.other_processes import is_alive, of_each
+from tests.bench.support import MODEL, REPOSITORY, RUN, answer, pdf, rows, write
 from tests.packaging.private_slurm import private_slurm
+from tests.processes import command_of, sockets_of, survivors
 from tests.scripted_server import KEY, ScriptedServer
 from tests.support import eventually
 
@@ -76,15 +78,14 @@ def test_a_job_keeps_to_its_share_and_goes_on_after_each_time_limit():
 def check_the_share(slurm, job):
     token = Path(slurm.home, ".ray/auth_token").read_text().strip()
     processes = slurm.processes()
-    listeners = [each for process in processes for each in process.net_connections() if each.status == "LISTEN"]
-    of_srun = [each for process in processes if process.name() == "srun" for each in process.net_connections()]
+    listeners = [each for each in sockets_of(processes) if each.status == "LISTEN"]
+    of_srun = sockets_of(each for each, name in of_each(processes, psutil.Process.name).items() if name == "srun")
     assert len(listeners) > 20
     assert [each.laddr for each in listeners if each not in of_srun and not 20000 <= each.laddr.port < 20600] == []
-    texts = [slurm.output(job), *(" ".join(process.cmdline()) for process in processes)]
+    texts = [slurm.output(job), *map(command_of, processes)]
     assert not any(secret in text for secret in (token, KEY) for text in texts)
-    assert {process.uids().real for process in processes if process.status() != psutil.STATUS_ZOMBIE} == {
-        slurm.user.pw_uid
-    }
+    users = of_each(filter(is_alive, processes), psutil.Process.uids).values()
+    assert {user.real for user in users} == {slurm.user.pw_uid}
 
     url = re.search(r"dashboard at (\S+)", slurm.output(job))[1] + "/api/v0/nodes"
     assert httpx.get(url, trust_env=False).status_code == 401

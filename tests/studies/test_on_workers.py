@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,10 @@ from pytest import approx
 import morpheus_ray as mr
 from morpheus_ray.actors.local_ray import connect
 from morpheus_ray.api.trials import MeasureRequest, Trial
+from morpheus_ray.other_processes import of_each
 from tests.api.models import logistic, model, walkers
 from tests.api.test_simulate import exact
+from tests.processes import survivors
 from tests.support import eventually
 
 COMMAND = [sys.executable, "-c", "from morpheus_ray.cli import main; main()"]
@@ -106,24 +107,20 @@ def test_cancelling_leaves_no_process(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 def test_the_workers_hold_no_key_and_end_with_a_killed_sweep(tmp_path, monkeypatch):
     def simulating():
-        return [each for each in psutil.Process(sweep.pid).children() if each.cwd().endswith("inputs")]
-
-    def is_left(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.status() != psutil.STATUS_ZOMBIE
+        folders = of_each(psutil.Process(sweep.pid).children(), psutil.Process.cwd)
+        return [each for each, folder in folders.items() if folder.endswith("inputs")]
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-workers")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "m.xml").write_text(logistic(solver='solver="euler" time-step="1"'))
     with subprocess.Popen([*COMMAND, "sweep", "m.xml", "--set", "Time/StopTime/@value=1e11"], cwd=tmp_path) as sweep:
         try:
-            eventually(simulating)
-            (worker,) = simulating()
+            (worker,) = eventually(simulating)
             family, variables = [worker, *worker.children()], worker.environ()
         finally:
             sweep.kill()
     assert "OPENAI_API_KEY" not in variables
-    eventually(lambda: not any(map(is_left, family)))
+    eventually(lambda: not survivors(family))
 
 
 class TestOnTheCallersRay:

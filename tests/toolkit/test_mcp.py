@@ -9,7 +9,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from tests.bench.support import ENDLESS_MODEL, survivors
+from tests.bench.support import ENDLESS_MODEL
+from tests.processes import command_of, descendants, survivors
 from tests.toolkit.serving import PROGRAM, ask, command, connected, environment
 from tests.toolkit.workbench import MODEL
 
@@ -78,7 +79,7 @@ def test_a_long_run_reports_progress_and_can_be_cancelled(tmp_path):
             running = asyncio.create_task(client.call_tool("run_morpheus_model", {}, progress_callback=listen))
             assert await reports.get() == (0, 1e9, "time 0 of 1e+09")
             assert (await ask(client, "lookup_element", name="Field"))["ok"]
-            simulating = [each for each in psutil.Process().children(recursive=True) if "builtin" in each.cmdline()]
+            simulating = [each for each in descendants() if "builtin" in command_of(each).split()]
             running.cancel()
             while not (cancelled := await ask(client, "summarize_morpheus_run"))["ok"]:
                 await asyncio.sleep(0.05)

@@ -81,7 +81,8 @@ class Worker:
             if not (pid := self._server and self._server.fork(their_requests, their_answers)):
                 self._child = _python("worker", their_requests, their_answers)
                 pid = self._child.pid
-            self._process = psutil.Process(pid)
+            with contextlib.suppress(psutil.NoSuchProcess):  # The first question will find that it has ended.
+                self._process = psutil.Process(pid)
         finally:
             os.close(their_requests)
             os.close(their_answers)

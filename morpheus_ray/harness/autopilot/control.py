@@ -18,6 +18,7 @@ from morpheus_ray.harness.autopilot.jobs import Job, JobBusy
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.options import Options
 from morpheus_ray.harness.spending import require_budget_left
+from morpheus_ray.other_processes import is_alive
 from morpheus_ray.power.detaching import start_detached
 
 START_PATIENCE_S = 120.0
@@ -63,7 +64,7 @@ def launch(job: Job) -> Record:
     pid = start_detached("morpheus_ray.harness.autopilot.background", job.folder, job.log_file, os.environ)
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        _wait_until(lambda: job.read().state != "starting" or _has_ended(process), START_PATIENCE_S)
+        _wait_until(lambda: job.read().state != "starting" or not is_alive(process), START_PATIENCE_S)
         _wait_until(lambda: (now := job.read()).state != "running" or now.used.tokens > tokens, FIRST_REPLY_PATIENCE_S)
     if (record := job.seen_from_outside()).state == "interrupted":
         raise HarnessError(f"Job {job.id} did not start. See {job.log_file}.")
@@ -110,10 +111,6 @@ def _kill(owner: Owner | None) -> None:
     with suppress(psutil.Error):
         if owner and (process := psutil.Process(owner.pid)).create_time() == owner.created:
             process.kill()
-
-
-def _has_ended(process: psutil.Process) -> bool:
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:

@@ -13,6 +13,7 @@ import pytest
 
 from morpheus_ray.evaluate.runs import Run
 from morpheus_ray.evaluate.sections import SONNET
+from morpheus_ray.other_processes import kill_all, with_descendants
 from tests.evaluate.pipeline.scripts import COMMAND, PAYLOAD, USD_PER_CALL, model_reply, role_of, write_project
 from tests.scripted_server import call
 
@@ -113,8 +114,7 @@ def test_after_kill_9_no_logged_call_is_repeated_and_totals_cover_both_parts(tmp
             while len(list(Path().glob("results/runs/*/jobs/judges/*/events/segments/*.json"))) < 2:
                 killed.wait(0.05)
         finally:
-            for process in (driver := psutil.Process(first.pid), *driver.children(recursive=True)):
-                process.kill()
+            kill_all(with_descendants([psutil.Process(first.pid)]))
             killed.set()
     journal = sorted(Path().glob("results/runs/*/events/segments/*.json"))
     first_sitting_s = json.loads(journal[-1].read_text())["event"]["data"]["seconds"]
