@@ -80,6 +80,7 @@ class SimulationWorker:
             async with self._in_use:
                 order = Order(str(folder), shipment.seed, shipment.threads)
                 result = await self._process.run(order, shipment.time_limit_s)
+            require_room(folder, has_failed=result.return_code != 0)
         self._outputs[folder.name] = pack(files_under(folder / OUTPUTS)), time.monotonic()
         return result, folder.name
 
@@ -88,6 +89,7 @@ class SimulationWorker:
             await _receive(shipment, folder)
             async with self._in_use:
                 readings = await self._process.measure(folder, shipment.trials, shipment.time_limit_s)
+            require_room(folder, has_failed=any(reading.error for reading in readings))
         shutil.rmtree(folder, ignore_errors=True)
         return readings
 
@@ -118,7 +120,6 @@ class SimulationWorker:
         folder = Path(tempfile.mkdtemp(dir=self._scratch.path))
         try:
             yield folder
-            require_room(folder)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
