@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from morpheus_ray.agent.outside.settings import CodexSettings, CommandSettings
 from morpheus_ray.bench.config import AgentKind, Config
 from morpheus_ray.bench.errors import BenchmarkError
-from morpheus_ray.providers import ModelSettings, Price, ProviderError
+from morpheus_ray.providers import ModelSettings, Price, ProviderError, split_price
 from morpheus_ray.yaml_files import choices
 
 DEFAULT_CODEX_MODEL = "gpt-5.4"
@@ -82,7 +82,7 @@ def written_prices(config: Config) -> dict[str, str]:
     models = list(dict.fromkeys(name.strip() for name in (*_models(config), config.biological_scoring_model) if name))
     found = {}
     for given in config.prices if models else ():
-        name, _, price = (part.strip() for part in given.rpartition("="))
+        name, price = split_price(given)
         if name not in models and (name or len(models) > 1):
             raise BenchmarkError(f"--price {given}: write MODEL=PRICE, and {choices(name, models)}")
         found[name or models[0]] = price

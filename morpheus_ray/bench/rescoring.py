@@ -19,6 +19,7 @@ from morpheus_ray.bench.queue import JobQueue, Observer, Results, hired_crew
 from morpheus_ray.bench.runner import analyzed, workbench_of
 from morpheus_ray.fidelity import ChecksError, parse_checks
 from morpheus_ray.papers import find_papers
+from morpheus_ray.providers import split_price
 from morpheus_ray.results.locations import Location
 from morpheus_ray.toolkit.versions import sha256
 from morpheus_ray.yaml_files import YamlError, read_text
@@ -73,7 +74,7 @@ def with_judge(stored: Config, flags: Mapping[str, Any]) -> Config:
         return config
     if config.biological_scoring_model is None:
         raise BenchmarkError("--price is the judge's, and so needs --judge-model.")
-    price = f"{config.biological_scoring_model}={flags['prices'].rpartition('=')[2]}"
+    price = f"{config.biological_scoring_model}={split_price(flags['prices'])[1]}"
     return changed(config, {"prices": [*kept, price]})
 
 

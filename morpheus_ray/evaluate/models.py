@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from morpheus_ray.evaluate.configuring import Configuration
-from morpheus_ray.evaluate.errors import EvaluationError
 from morpheus_ray.evaluate.judges import JudgeFactory
 from morpheus_ray.evaluate.options import Options
+from morpheus_ray.evaluate.prices import Prices
 from morpheus_ray.evaluate.sections import SONNET, model_settings
-from morpheus_ray.providers import ModelSettings, Price, ProviderError
+from morpheus_ray.providers import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -18,24 +19,25 @@ class Models:
     judges: JudgeFactory
     analysis: ModelSettings
     """Also scores the sub-dimensions."""
+    prices: Prices
 
 
-def choose_models(configuration: Configuration, options: Options) -> Models:
-    config, prices = configuration.values, _prices(configuration, options)
+def choose_models(configuration: Configuration, options: Options, typed_prices: Iterable[str]) -> Models:
+    config = configuration.values
+    prices = Prices(config.limits.prices, options.prices)
     main, scoring = config.model, config.scoring
     provider = model_settings(main.id).provider
-    labels: set[str] = set()
+    named: list[ModelSettings] = []
 
     def settings(name: str, base_url: str | None) -> ModelSettings:
         # An endpoint speaks one provider's protocol.
-        labels.add((model := model_settings(name)).label)
+        named.append(model := prices.put_on(model_settings(name)))
         return replace(
             model,
             base_url=base_url or (main.base_url if model.provider == provider else None),
             request_timeout_s=main.read_timeout,
             connect_timeout_s=main.connect_timeout,
             max_retries=main.retries,
-            price=prices.get(model.label) or prices.get(model.name) or prices.get(""),
         )
 
     if flagged := options.judge_model or options.model:
@@ -60,18 +62,8 @@ def choose_models(configuration: Configuration, options: Options) -> Models:
         max_tokens=main.max_tokens,
         reasoning_effort=main.reasoning_effort,
     )
-    models = Models(simulator, judges, judging(analysis))
-    if "" in prices and len(labels) > 1:
-        raise EvaluationError(f"--price: write MODEL=PRICE, and choose from {', '.join(sorted(labels))}")
+    models = Models(simulator, judges, judging(analysis), prices)
+    if config.target.chosen_mode == "builtin" and config.target.builtin.model:
+        named.append(model_settings(config.target.builtin.model))
+    prices.check_names(typed_prices, named)
     return models
-
-
-def _prices(configuration: Configuration, options: Options) -> dict[str, Price]:
-    prices = {model: Price.parse(text) for model, text in configuration.values.limits.prices.items()}
-    for given in options.prices:
-        model, _, text = given.rpartition("=")
-        try:
-            prices[model.strip()] = Price.parse(text)
-        except ProviderError as error:
-            raise EvaluationError(f"--price {given}: {error}") from None
-    return prices

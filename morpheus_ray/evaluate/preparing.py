@@ -107,6 +107,7 @@ def prepare(
         raise EvaluationError("--resume does not go with --rejudge.")
     if (resume or rejudge) and payload is not None:
         raise EvaluationError("--payload does not go with --resume or --rejudge: a run keeps its own.")
+    typed_prices = options.prices
     folder = _earlier_run(options, resume, finished=False) if resume else None
     source = _earlier_run(options, rejudge, finished=True) if rejudge else None
     earlier = named.inputs() if (named := folder or source) else None
@@ -123,7 +124,7 @@ def prepare(
     config, results = configuration.values, _results(configuration, options)
     for notice in configuration.notices:
         say(notice)
-    models = choose_models(configuration, options)
+    models = choose_models(configuration, options, typed_prices)
     registry = registry_of(configuration)
     dimensions, mode = _choose_dimensions(configuration, registry, models, stored, say)
     described = earlier.payload if earlier else load_payload(payload, configuration.folder, say)
@@ -133,6 +134,7 @@ def prepare(
             target = make_target(
                 config.target, folder=configuration.folder, prompt=described.prompt, model=models.simulator, agent=agent
             )
+        target.model = target.model and models.prices.put_on(target.model)
     name = earlier.agent_name if earlier else described.target_name.strip()
     if not name and target:
         name = described.name_in_prompt() or target.label

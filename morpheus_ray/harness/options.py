@@ -17,7 +17,7 @@ from morpheus_ray.harness.config import read_config
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.files import read_text, state_folder
 from morpheus_ray.harness.keys import KEYS, LOADED, PROJECT_KEY, PROJECT_URL, note_loaded
-from morpheus_ray.providers import CREDENTIAL_VARIABLES, ModelSettings, Price, ProviderError, require_price
+from morpheus_ray.providers import CREDENTIAL_VARIABLES, ModelSettings, Price, ProviderError, require_price, split_price
 from morpheus_ray.providers.settings import SECRET_VARIABLES, Provider, check_url
 
 NEO_URL, NEO_MODEL = "http://127.0.0.1:8787/v1", "flash"
@@ -185,7 +185,7 @@ class Options:
         """With these values of `--price`. One that names no model is of the chosen one."""
         prices = dict(self.prices)
         for given in flags:
-            name, _, text = (part.strip() for part in given.rpartition("="))
+            name, text = split_price(given)
             if not (model := name or self.model):
                 raise HarnessError(f"--price {given}: write MODEL=PRICE, since no model is chosen.")
             try:

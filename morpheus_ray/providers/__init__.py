@@ -4,7 +4,7 @@ from morpheus_ray.providers.access import check_access, connect
 from morpheus_ray.providers.errors import ContextOverflowError, Paused, ProviderError
 from morpheus_ray.providers.limiter import Figures, Limiter
 from morpheus_ray.providers.local_limiter import LocalLimiter
-from morpheus_ray.providers.prices import Price, cost_of, require_price, total_cost
+from morpheus_ray.providers.prices import Price, cost_of, require_price, split_price, total_cost
 from morpheus_ray.providers.quota import QUOTA_WAITED, QuotaRules, QuotaWaits
 from morpheus_ray.providers.quota_errors import read_quota_error
 from morpheus_ray.providers.settings import CREDENTIAL_VARIABLES, Listener, ModelSettings, ToolSpec
@@ -29,5 +29,6 @@ __all__ = [
     "cost_of",
     "read_quota_error",
     "require_price",
+    "split_price",
     "total_cost",
 ]

@@ -49,6 +49,12 @@ class Price:
         return cls(fresh, cache[0] if cache else fresh, cache[1] if cache[1:] else fresh * CACHE_WRITE_FACTOR, output)
 
 
+def split_price(flag: str) -> tuple[str, str]:
+    """The model that a value of `--price` names, if any, and the price's text."""
+    name, _, text = flag.rpartition("=")
+    return name.strip(), text.strip()
+
+
 def cost_of(model_label: str, tokens: Tokens, price: Price | None = None) -> Cost | None:
     """The cost of one request to `provider:name`, or to a bare Codex model. None if the price is not known."""
     if (price := price or _known_price(model_label, tokens.input)) is None:

@@ -94,6 +94,26 @@ def test_a_price_needs_no_name_where_there_is_one_model():
     assert Options(model="ollama:b").over(Options(model="ollama:a", prices=["1/2", "b=3/4"])).prices == ("b=3/4",)
 
 
+def test_a_mistyped_price_is_refused_but_a_file_may_price_other_models():
+    with pytest.raises(EvaluationError, match=r"--price ollama:qwem=1/2: .*did you mean 'ollama:qwen'"):
+        prepared(model="ollama:qwen", prices=["ollama:qwem=1/2"])
+    assert prepared("limits:\n  prices: {other: 1/2}", model="ollama:qwen").models.simulator.price is None
+
+
+@pytest.mark.parametrize("flag", ["1/2", "a=1/2", "ollama:a=1/2"])
+def test_a_price_flag_goes_before_the_file(flag):
+    evaluation = prepared("limits:\n  prices: {'ollama:a': 3/4}", model="ollama:a", prices=[flag])
+    assert evaluation.models.simulator.price.output == 2
+
+
+def test_a_builtin_target_with_its_own_model_takes_its_price():
+    Path("configMorpheus.yml").write_text("target:\n  builtin: {model: 'ollama:b'}")
+    options = Options(model="ollama:a", prices=["a=1/2", "b=3/4"], max_cost=1)
+    assert prepare(options, print, payload=PAYLOAD).target.model.price.output == 4
+    with pytest.raises(EvaluationError, match="choose from ollama:a, ollama:b"):
+        prepare(Options(model="ollama:a", prices=["1/2"]), print, payload=PAYLOAD)
+
+
 def test_an_endpoint_serves_only_the_models_of_its_provider():
     text = "model:\n  id: openai:a\n  base_url: http://localhost:1/v1\njudges:\n  models:\n    safety: anthropic:b"
     judges = prepared(text).models.judges
