@@ -1,5 +1,4 @@
 import contextlib
-import gc
 
 import pytest
 
@@ -7,16 +6,8 @@ from morpheus_ray.harness.autopilot import control
 from morpheus_ray.harness.autopilot.jobs import Job
 from morpheus_ray.harness.errors import HarnessError
 from morpheus_ray.harness.options import ENVIRONMENT, Options
-from morpheus_ray.providers.access import forget_clients
 from tests.private_logind import logind  # noqa: F401
 from tests.scripted_server import ScriptedServer, say
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_earlier_clients():
-    """Collected during a test, those of closed event loops would try to close on the test's own."""
-    forget_clients()
-    gc.collect()
 
 
 @pytest.fixture

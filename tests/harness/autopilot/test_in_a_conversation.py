@@ -23,11 +23,6 @@ pytestmark = pytest.mark.anyio
 WEIGHT = 60 + 0.1 * 40 + 10
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @asynccontextmanager
 async def talking(server, project):
     conversation = await Conversation.create(server.options, project)
