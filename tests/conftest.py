@@ -11,6 +11,8 @@ from morpheus_ray.providers.access import forget_clients
 
 # No test keeps the real machine awake. Those of sleep leases turn this on again, with a bus of their own.
 os.environ["MORPHEUS_RAY_KEEP_AWAKE"] = "0"
+# At Ray's usual 15, actors get a thirtieth of a core that they share with another test.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 # In a script's background job Ctrl+C is ignored, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -12,7 +12,6 @@ from morpheus_ray.actors import local_ray
 CONFIG = {
     "enable_worker_prestart": False,
     "prestart_worker_first_driver": False,
-    "worker_niceness": 0,  # or else they starve on a busy machine
     "health_check_initial_delay_ms": 0,
     "health_check_period_ms": 500,
     "metrics_report_interval_ms": 1000,

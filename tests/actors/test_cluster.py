@@ -136,7 +136,7 @@ def undisturbed(tmp_path_factory):
     """The results of the study on a private Ray, in a folder."""
     study = Study(folder := tmp_path_factory.mktemp("undisturbed"))
     with ScriptedServer(study.script) as server:
-        ended = finish(start(folder, *study.flags(server), OPENAI_API_KEY=KEY, RAY_worker_niceness="0"))
+        ended = finish(start(folder, *study.flags(server), OPENAI_API_KEY=KEY))
     assert ended.returncode == 0, ended.stdout + ended.stderr
     (record := Record.of(benchmark_in(folder))).audit(study)
     assert len({row["fidelity"] for row in record.rows("runs")}) > 2

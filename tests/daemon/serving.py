@@ -60,7 +60,8 @@ class RouterServer(ScriptedServer):
 
 
 def environment_in(home):
-    inherited = {name: value for name, value in os.environ.items() if name not in ENVIRONMENT}
+    unwanted = {*ENVIRONMENT, "RAY_worker_niceness"}  # The daemon must set that itself.
+    inherited = {name: value for name, value in os.environ.items() if name not in unwanted}
     return inherited | {"HOME": str(home), "USERPROFILE": str(home), "MORPHEUS_RAY_KEEP_AWAKE": "0"}
 
 
