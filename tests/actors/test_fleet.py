@@ -78,6 +78,7 @@ def test_a_pool_that_stays_silent_is_an_error(fleet, monkeypatch):
     (pool,) = running("SimulationPool")
     pool.suspend()
     try:
+        eventually(lambda: pool.status() == psutil.STATUS_STOPPED)
         with pytest.raises(ClusterError, match="simulation pool has not answered"):
             asyncio.run(fleet.tend())
     finally:

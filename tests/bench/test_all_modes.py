@@ -1,5 +1,6 @@
 """Three kinds of agent in all five modes on real Ray: killed with `kill -9` on the way, and recovered."""
 
+import itertools
 import json
 import shlex
 import threading
@@ -55,13 +56,17 @@ def recovered(tmp_path_factory):
     (home / "decay.pdf").write_bytes(pdf("Decay"))
     (home / "checks/decay.yaml").write_text(CHECKS + JUDGED)
     (home / "agent.sh").write_text(WORK)
-    held, is_over = {}, threading.Event()
+    held, is_over, begun, unanswered = {}, threading.Event(), itertools.count(1), []
 
     def script(request):
         if request.tools == ["final_answer"]:
             return call("final_answer", observation="It is smoother.", answer="yes")
         is_codex = "exec_command" in request.tools
         if request.step == 0:
+            # The job after the held ones waits too: the kill could come between its reply and the log.
+            if not is_codex and next(begun) == 3 and not is_over.is_set():
+                unanswered.append(request)
+                is_over.wait(280)
             return call("exec_command", cmd=WORK, yield_time_ms=120_000) if is_codex else call("shell", command=WORK)
         if "Morpheus cannot be run here" not in request.text and held.setdefault(is_codex, request) is request:
             is_over.wait(280)
@@ -90,7 +95,8 @@ def recovered(tmp_path_factory):
         ended = finish(start(home, "--recover-run", folder, **variables))
     assert (ended.returncode, ended.stderr) == (0, ""), ended.stdout
     runs = {(run["contender"], run["mode"]): run for run in rows(folder, "runs")}
-    return Recovered(folder, runs, server.requests, held, ended.stdout)
+    requests = [each for each in server.requests if not any(each is one for one in unanswered)]
+    return Recovered(folder, runs, requests, held, ended.stdout)
 
 
 def test_every_agent_is_scored_once_in_every_mode(recovered):

@@ -128,7 +128,8 @@ def test_the_local_cluster_serves_another_terminal_and_leaves_nothing(tmp_path, 
     try:
         lines = [line.strip() for line in itertools.takewhile(lambda line: "Ctrl+C" not in line, cluster.stdout)]
         exported = dict(shlex.split(line)[1].split("=") for line in lines if line.startswith("export"))
-        assert httpx.get(exported["RAY_API_SERVER_ADDRESS"] + "/api/jobs/", trust_env=False).status_code == 401
+        jobs = exported["RAY_API_SERVER_ADDRESS"] + "/api/jobs/"
+        assert httpx.get(jobs, trust_env=False, timeout=60).status_code == 401
         doctor = [*COMMAND[:-1], "doctor", "ray", "--address", exported["RAY_ADDRESS"]]
         said = subprocess.check_output(doctor, env=environment(**exported), text=True)
         assert "for simulations. CPUs: 3." in said

@@ -70,6 +70,10 @@ class StandInMac:
             helper.kill()
             helper.wait()
 
+    def listens(self):
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.layout.socket)) == 0
+
     def answers(self):
         try:
             return ask_helper(self.layout.socket, "status")
@@ -145,7 +149,7 @@ def test_only_its_three_words_from_its_own_user_are_served(installed):
             assert b"unknown request" in helper.recv(200)
     installed.crash()
     installed.launch(f"--uid={os.getuid() + 1}")
-    eventually(installed.layout.socket.exists)
+    eventually(installed.listens)
     with pytest.raises(PowerError, match="another user"):
         ask_helper(installed.layout.socket, "hold")
     assert installed.changes() == []

@@ -23,6 +23,7 @@ from morpheus_ray.evaluate.agent.tools.store import set_store
 from tests.evaluate.judges.scripts import dimension_asked
 from tests.evaluate.pipeline.scripts import USD_PER_CALL, model_reply, persona_of, role_of, write_project
 from tests.scripted_server import call, fail, say
+from tests.support import eventually
 
 KILLS_ITS_HOST = """
 import psutil
@@ -243,6 +244,7 @@ def test_a_provider_that_takes_one_request_at_a_time_ends_no_evaluation(tmp_path
         if not busy.acquire(blocking=False):
             refused.append(request)
             return fail(429, "Too many requests.", retry_after=0.05)
+        eventually(lambda: refused)  # The first request lasts until a second has come, however late.
         server.closed.wait(0.03)
         busy.release()
         return model_reply(request)
