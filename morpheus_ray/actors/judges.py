@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 
 from ray.exceptions import RayError, RayTaskError
 
+from morpheus_ray.actors.keys import adopt
 from morpheus_ray.actors.monitoring import Logbook, current_job
 from morpheus_ray.actors.nodes import Survey
 from morpheus_ray.actors.roster import Roster
@@ -26,7 +26,7 @@ RETRIES = 5
 class JudgeActor:
     def __init__(self, credentials: Mapping[str, str]) -> None:
         """Keys come as an argument since Ray displays runtime environments."""
-        os.environ.update(credentials)
+        adopt(credentials)
         self._logbook = Logbook()
 
     async def problem_with(self, model: ModelSettings, asking: bool) -> str | None:

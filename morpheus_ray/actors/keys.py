@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from morpheus_ray.providers import CREDENTIAL_VARIABLES, ModelSettings
 
@@ -17,3 +17,11 @@ def keys_for(models: Iterable[ModelSettings]) -> dict[str, str]:
         if (name in CREDENTIAL_VARIABLES and name.partition("_")[0] in vendors)
         or (name.startswith("AWS_") and "BEDROCK" in vendors)
     }
+
+
+def adopt(variables: Mapping[str, str]) -> None:
+    """In an actor. The node's own endpoints and keys go, or the driver's requests would be sent elsewhere."""
+    for name in os.environ.keys() - variables.keys():
+        if name in CREDENTIAL_VARIABLES or name.startswith("AWS_ENDPOINT_URL"):
+            del os.environ[name]
+    os.environ.update(variables)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import importlib
 import logging
-import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
@@ -14,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from morpheus_ray.actors.keys import adopt
 from morpheus_ray.actors.monitoring import Logbook, current_job
 from morpheus_ray.actors.scratch import Scratch
 from morpheus_ray.actors.transfer import Piece, unpack
@@ -63,7 +63,7 @@ class SessionHost:
         credentials: Mapping[str, str],
     ) -> None:
         """Keys come as an argument, since Ray displays runtime environments."""
-        os.environ.update(credentials)
+        adopt(credentials)
         current_job.set(name)
         workplace = await asyncio.to_thread(Workplace, self._scratch.path / ticket, services)
         self._sessions[ticket] = _Session(workplace, asyncio.create_task(self._run(work, workplace)))

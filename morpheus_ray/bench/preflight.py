@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from morpheus_ray.actors.keys import keys_for
+from morpheus_ray.actors.keys import adopt, keys_for
 from morpheus_ray.agent.outside import CodexSettings, CommandSettings, check_codex, check_command
 from morpheus_ray.agent.workbench import WorkbenchSettings, require_sandbox
 from morpheus_ray.bench.config import Config
@@ -56,7 +55,7 @@ class Access:
 
     def check_on_this_node(self) -> None:
         """In a process that ends afterwards."""
-        os.environ.update({**self.judge_keys, **self.host_keys})
+        adopt({**self.judge_keys, **self.host_keys})
         if self.has_sandbox and "none" in _sandboxes(self.config, self.contenders, self.workbench):
             raise BenchmarkError("it has no sandbox, so its agents would get no shell. Install bubblewrap.")
         check_access_of(self.contenders, self.config, self.workbench, lambda _: None)
