@@ -9,7 +9,7 @@ import site
 import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,6 +25,7 @@ from morpheus_ray.other_processes import kill_all, with_descendants
 
 HOME_VARIABLE = "USERPROFILE" if os.name == "nt" else "HOME"
 SUBMITTED_JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+LONGEST_SOCKET_FOLDER = 24
 
 # Ray reads these when it is imported.
 ALWAYS = {
@@ -94,6 +95,7 @@ def connect(address: str | None = None, *, with_dashboard: bool = True) -> Itera
                     mock.patch("ray._private.worker.listen_error_messages", lambda *_: None),
                     # Its variable comes too late for a script that has imported Ray.
                     mock.patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+                    _only_the_drivers_imports(),
                 ):
                     if joined:
                         dashboard = joining.join(address or "auto")
@@ -115,6 +117,19 @@ def connect(address: str | None = None, *, with_dashboard: bool = True) -> Itera
                 ray.shutdown(wait_for_processes=True)
 
 
+def _only_the_drivers_imports() -> AbstractContextManager[object]:
+    """Ray would have its actors import from the current folder first, whoever wrote the files in it."""
+    from ray.job_config import JobConfig
+
+    serialize, own = JobConfig._serialize, {Path(folder).resolve() for folder in sys.path}
+
+    def without_others(config: JobConfig) -> object:
+        config._py_driver_sys_path = [folder for folder in config._py_driver_sys_path if Path(folder).resolve() in own]
+        return serialize(config)
+
+    return mock.patch.object(JobConfig, "_serialize", without_others)
+
+
 def _hide_secrets_in_title() -> None:
     """Ray lists a job under its driver's command line, where a URI may hold a key."""
     if any("://" in word for word in sys.orig_argv):
@@ -130,14 +145,15 @@ def _joining_variables(address: str | None) -> dict[str, str]:
     variables = ALWAYS | joining.IMPATIENT
     if "://" in os.environ.get("RAY_ADDRESS", ""):  # the dashboard's URL, for `ray job`
         variables["RAY_ADDRESS"] = ""
-    if address and address.startswith(("127.0.0.1:", "localhost:")):  # Ray would look for a routable address instead.
+    head = os.environ.get("RAY_ADDRESS", "") if address in (None, "auto") else address
+    if head and head.startswith(("127.0.0.1:", "localhost:")):  # Ray would look for a routable address instead.
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     return variables
 
 
 def loopback_variables(private_home: Path) -> dict[str, str]:
     """For every process of a private Ray, its clients included."""
-    return ALWAYS | LOOPBACK_ONLY | _token_variables(private_home)
+    return ALWAYS | LOOPBACK_ONLY | _token_variables(private_home) | _socket_variables()
 
 
 def daemon_variables(private_home: Path) -> dict[str, str]:
@@ -160,9 +176,17 @@ def ending_trees(roots: Collection[psutil.Process]) -> Iterator[None]:
         psutil.wait_procs(kill_all(started), timeout=1)
 
 
+def _socket_variables() -> dict[str, str]:
+    """Ray puts its sockets in the temporary folder, and their names must be short and in ASCII."""
+    folder = os.environ.get("TMPDIR", "")
+    fits = folder.isascii() and len(folder) <= LONGEST_SOCKET_FOLDER
+    return {} if fits or os.name == "nt" or "RAY_TMPDIR" in os.environ else {"RAY_TMPDIR": "/tmp"}
+
+
 def _token_variables(private_home: Path) -> dict[str, str]:
     """The user's own Ray token if there is one, else one that lasts for this process."""
-    if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH"):
+    # A shell may still name the file of a cluster that has ended.
+    if os.environ.get("RAY_AUTH_TOKEN") or Path(os.environ.get("RAY_AUTH_TOKEN_PATH", "")).is_file():
         return {}
     token_file = Path.home() / ".ray" / "auth_token"
     if not token_file.is_file():

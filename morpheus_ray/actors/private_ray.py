@@ -24,6 +24,8 @@ HEAD_CONFIG = {
     "prestart_worker_first_driver": False,
     "memory_monitor_refresh_ms": 0,  # It would kill our actors, again and again, for memory that other programs use.
 }
+# A signal to the command's group must leave Ray for the driver to end. Only on Linux does Ray need no group to end.
+OWN_GROUP: dict[str, Any] = {"process_group": 0} if sys.platform == "linux" else {}
 
 # A raylet insists on two agents, each of which imports all of Ray. This one only waits for the raylet's end.
 IDLE_AGENT = subprocess.list2cmdline([sys.executable, "-I", "-S", "-c", "input()"])
@@ -78,7 +80,7 @@ def _launching(dashboard_variables: Mapping[str, str] | None, daemons: list[psut
             command = [*command, *(f"{flag}={value}" for flag, value in flags.items())]  # the last one counts
         elif any(word.endswith("dashboard.py") for word in command):
             env |= dashboard_variables or {}
-        process = popen(command, env=env, **options)
+        process = popen(command, env=env, **OWN_GROUP, **options)
         with suppress(psutil.NoSuchProcess):
             daemons.append(psutil.Process(process.pid))
         return process

@@ -1,8 +1,10 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from morpheus_ray.actors import local_ray, private_ray
 from tests.processes import running, survivors
@@ -58,3 +60,23 @@ def test_a_private_ray_takes_no_runtime_environment_from_uv_or_from_a_job_around
     with local_ray.connect("local", with_dashboard=False):
         assert not ray.get_runtime_context().runtime_env
     assert local_ray.is_submitted_job()
+
+
+def test_a_private_ray_bears_a_long_temporary_folder_a_stale_token_and_a_strangers_module(tmp_path):
+    script = """
+import importlib.util
+from morpheus_ray.actors import local_ray
+with local_ray.connect(with_dashboard=False):
+    import ray
+    print(ray.get(ray.remote(lambda: importlib.util.find_spec("stranger")).remote()))
+"""
+    (tmp_path / "stranger.py").touch()
+    (temporary := tmp_path / ("é" * 60)).mkdir()
+    variables = os.environ | {"TMPDIR": str(temporary), "RAY_AUTH_TOKEN_PATH": str(tmp_path / "gone")}
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], cwd=tmp_path, env=variables) == b"None\n"
+
+
+@pytest.mark.parametrize("address", [None, "auto", "127.0.0.1:6379"])
+def test_joining_a_head_on_loopback_looks_for_no_route(monkeypatch, address):
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6379")
+    assert local_ray._joining_variables(address)["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"

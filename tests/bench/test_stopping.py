@@ -118,9 +118,14 @@ def assert_first_job_is_readable(folder):
 @posix
 @pytest.mark.parametrize(
     ("halfway", "send", "name"),
-    [((), "killpg", "SIGINT"), ((), "killpg", "SIGHUP"), (IN_A_SCRIPTS_BACKGROUND, "kill", "SIGTERM")],
+    [
+        ((), "killpg", "SIGINT"),
+        ((), "killpg", "SIGHUP"),
+        ((), "killpg", "SIGTERM"),
+        (IN_A_SCRIPTS_BACKGROUND, "kill", "SIGTERM"),
+    ],
     indirect=["halfway"],
-    ids=["ctrl_c", "closed_terminal", "kill_in_a_script"],
+    ids=["ctrl_c", "closed_terminal", "kill_of_the_job", "kill_in_a_script"],
 )
 def test_an_interrupt_leaves_finished_jobs_and_no_process(tmp_path, halfway, send, name):
     process, processes = halfway
