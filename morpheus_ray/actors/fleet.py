@@ -78,7 +78,7 @@ class Fleet:
         try:
             return await self._hosts.run(work, inputs, receive, on_progress, name=name, company=company)
         except HostDied:
-            await self._pool.abandon.remote(name)
+            await _of_the_pool(self._pool.abandon.remote(name))
             raise
 
     async def tend(self, **jobs: int) -> Load:
@@ -101,10 +101,7 @@ class Fleet:
         self._hosts.roster.release()
 
     async def _pool_status(self) -> PoolStatus:
-        try:
-            status: PoolStatus = await answer_of("simulation pool", self._pool.status.remote())
-        except RayError as error:
-            raise ClusterError(f"The simulation pool cannot be restarted. {cause_of(error)}") from error
+        status: PoolStatus = await _of_the_pool(self._pool.status.remote())
         return status
 
     def close(self) -> None:
@@ -113,3 +110,10 @@ class Fleet:
         dismiss_all([self._pool])
         if self._limiter:
             self._limiter.stop()
+
+
+async def _of_the_pool(call: Awaitable[Result]) -> Result:
+    try:
+        return await answer_of("simulation pool", call)
+    except RayError as error:
+        raise ClusterError(f"The simulation pool cannot be restarted. {cause_of(error)}") from error

@@ -81,7 +81,7 @@ class Roster:
         survey = self._survey
         survey.refresh()
         if not (survey.fit or survey.unchecked):
-            raise ClusterError(survey.describe_problems())
+            raise ClusterError(survey.describe_problems() or "Ray has lost the nodes that this run needs.")
         load = Counter(member.node for member in self._members)
         doubtful = None if self._last_death == own_node() else self._last_death
         return sorted(survey.fit, key=lambda node: (node.id == doubtful, load[node.id], node.id != own_node()))

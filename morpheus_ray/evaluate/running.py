@@ -131,7 +131,7 @@ def _carry_out(
             watcher.stage("Writing the results")
     except Paused as paused:
         return Result(ExitCode.STOPPED, folder.path, folder.usage(), stopped_by=str(paused))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, local_ray.ClusterError):
         if folder.inputs_file.exists():
             watcher.say(folder.how_to_resume)
         raise
