@@ -41,7 +41,9 @@ def main(
             os.environ.pop("RAY_ADDRESS", None)
             cpus = cpus or max(1, (os.cpu_count() or 1) // nodes)
             head = stack.enter_context(running_node(folder))
-            workers = [stack.enter_context(running_node(folder, head.address, cpus)) for _ in range(nodes)]
+            # In a shared folder, each would remove and unpack again the working directory of a submitted job.
+            folders = [stack.enter_context(node_folder()) for _ in range(nodes)]
+            workers = [stack.enter_context(running_node(own, head.address, cpus)) for own in folders]
             os.environ.update(RAY_ADDRESS=head.address, RAY_API_SERVER_ADDRESS=f"http://{head.webui_url}")
             size = f"{counted(nodes, 'simulation node')} of {counted(cpus, 'CPU')}"
             print(f"A head and {size} are up. Dashboard: http://{head.webui_url}", file=sys.stderr)
