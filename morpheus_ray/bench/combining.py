@@ -92,7 +92,8 @@ def _assemble(
 
 def _new_folder(target: Location | None, sources: Sequence[Location]) -> Location:
     if target is None:
-        return new_run_folder(sources[0].parent, "combined_benchmark", datetime.now(UTC))
+        # Beside its sources, a query over all runs would count its jobs twice.
+        return new_run_folder(sources[0].parent / "combined", "combined_benchmark", datetime.now(UTC))
     target = lasting(target).resolve()
     if names_in(target) or any(source in _lineage(target) for source in sources):
         raise BenchmarkError(f"--combined-run-dir: {target} must be a new or empty folder, outside the runs.")
