@@ -16,6 +16,7 @@ from morpheus_ray.actors.local_ray import lasting_path
 from morpheus_ray.actors.transfer import Confined, Piece, files_under, pack, unpack
 from morpheus_ray.actors.workplace import EVENTS
 from morpheus_ray.events.store import BLOBS, EPOCHS, SEGMENTS, FolderStore, Store
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.results.claims import Claim
 from morpheus_ray.results.locations import Location, Remote, side_by_side
 
@@ -29,7 +30,7 @@ def lasting(place: Location) -> Location:
     """Absolute, and never in the working folder of a submitted job, which Ray deletes."""
     if isinstance(place, Remote):
         return place
-    place, here = place.expanduser(), Path.cwd()
+    place, here = expanded(place), Path.cwd()
     return lasting_path(place.relative_to(here) if place.is_relative_to(here) else place)
 
 

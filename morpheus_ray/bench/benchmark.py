@@ -136,7 +136,7 @@ class Benchmark(StoredBenchmark):
     def __init__(self, claim: Claim, plan: Plan) -> None:
         super().__init__(claim.run, plan, claim)
         self._claim, self._folders = claim, JobFolders(claim)
-        self._board.pause(is_finished=self._is_whole)
+        self._pause_board(is_finished=self._is_whole)
         claim.report = self._board.progress
         self.note, self.stop_waiting = self._board.note, claim.stop_waiting
 
@@ -217,13 +217,17 @@ class Benchmark(StoredBenchmark):
         self._tables.gather()
 
     def sum_up(self, running: bool = False) -> None:
-        self._board.pause(is_finished=False)
+        self._pause_board(is_finished=False)
         self._tables.gather()
         if running:  # They would pass for those of the new results.
             self._claim.remove([*self.folder.glob(REPORT), *self.folder.glob(f"{ANALYSIS_FOLDER}/benchmark_*")])
         state: status.State = "running" if running else "finished" if self._is_whole else "stopped"
         summary.write_summary(self._claim, self.plan, self.runs, state)
-        self._board.pause(is_finished=state == "finished")
+        self._pause_board(is_finished=state == "finished")
+
+    def _pause_board(self, *, is_finished: bool) -> None:
+        lacks_only_scores = len(self.runs) == len(self.plan.jobs) and bool(self.unscored)
+        self._board.pause("score" if lacks_only_scores else "run", is_finished=is_finished)
 
     def _found_ended(self, job: Job) -> None:
         self.store(job)

@@ -16,7 +16,7 @@ from morpheus_ray.events import Record, total_tokens
 from morpheus_ray.judging import spent_usd
 from morpheus_ray.judging.logged import judge_usage
 from morpheus_ray.results.benchmark_tables import RunRow
-from morpheus_ray.results.status import Activity, Progress, Score
+from morpheus_ray.results.status import Activity, Command, Progress, Score
 
 LONGEST_ACTIVITY = 200
 
@@ -40,6 +40,7 @@ class Board:
         self._unfinished: dict[str, _Spent] = {}
         self._of_the_ended: Progress | None = None
         self._is_finished = False
+        self._command: Command = "run"
 
     def interrupted(self, job: Job, records: Sequence[Record]) -> None:
         self._unfinished[job.run_id] = _Spent().and_on(records)
@@ -68,8 +69,9 @@ class Board:
             del self._runs[job.run_id]
             self._of_the_ended = None
 
-    def pause(self, *, is_finished: bool) -> None:
-        self._at_work, self._is_finished = {}, is_finished
+    def pause(self, command: Command, *, is_finished: bool) -> None:
+        """`command` is the one that would finish the run."""
+        self._at_work, self._command, self._is_finished = {}, command, is_finished
 
     def spent_on_unfinished(self) -> float:
         return sum(spent.usd for spent in list(self._unfinished.values()))
@@ -82,7 +84,7 @@ class Board:
             waiting = len(self._labels) - len(self._runs) - len(begun)
         open_jobs = {"running": len(begun & at_work.keys()), "interrupted": len(begun - at_work.keys())}
         return Progress(
-            command="run",
+            command=self._command,
             is_finished=self._is_finished,
             jobs=+Counter(ended.jobs | open_jobs | {"waiting": waiting}),
             running=list(at_work.values()),

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.alias_generators import to_camel
 
 from morpheus_ray.engine.launch import EngineName
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers.settings import ReasoningEffort
 from morpheus_ray.results.location_field import LocationField
 from morpheus_ray.yaml_files import Misplaced
@@ -149,7 +150,7 @@ class Config(BaseModel):
         """The paths that were given, made absolute."""
 
         def absolute(value: Any) -> Any:
-            return folder / value.expanduser() if isinstance(value, Path) else tuple(map(absolute, value))
+            return folder / expanded(value) if isinstance(value, Path) else tuple(map(absolute, value))
 
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return {

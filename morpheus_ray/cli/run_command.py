@@ -27,9 +27,10 @@ def rescore(folder: Location, checks: Path | None, flags: dict[str, Any]) -> int
 
         return rescore_benchmark(folder, checks, flags, display)
 
-    return _shown(
-        work, again=shlex.join(["morpheus-ray", "score", str(folder), *(["--checks", str(checks)] * bool(checks))])
-    )
+    # The run remembers its judge, but none of these.
+    options = {"--checks": checks, "--max-cost": flags.get("max_cost"), "--address": flags.get("address")}
+    words = [str(word) for option in options.items() if option[1] is not None for word in option]
+    return _shown(work, again=shlex.join(["morpheus-ray", "score", str(folder), *words]))
 
 
 def _shown(work: Callable[[Display], Results | None], again: str | None = None) -> int:

@@ -44,7 +44,10 @@ def score(
     with refusing(LocationError, FileNotFoundError):
         target = None if place is None else locate(place)
         if isinstance(target, Path) and not target.exists():
-            raise FileNotFoundError(f"{target} does not exist")
+            from morpheus_ray.actors.job_folders import lasting
+
+            if not (target := lasting(target)).exists():
+                raise FileNotFoundError(f"{place} does not exist")
     is_run = target is not None and (not isinstance(target, Path) or target.is_dir())
     for parameter in context.command.params:
         source = context.get_parameter_source(parameter.name or "")

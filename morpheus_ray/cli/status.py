@@ -20,7 +20,7 @@ def status(
     from morpheus_ray.results.status import StatusError, find_status
 
     with refusing(StatusError, LocationError, OSError):
-        folder, found = find_status(locate(run).expanduser().absolute())
+        folder, found = find_status(locate(run).absolute())
     if as_json:
         typer.echo(as_document(folder, found))
     else:

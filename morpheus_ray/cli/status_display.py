@@ -15,7 +15,11 @@ from morpheus_ray.texts import dollars, printable
 
 RUNNING_JOBS_SHOWN = 20
 COLOURS = {"running": "cyan", "finished": "green", "stopped": "yellow"}
-GOING_ON = {"run": "morpheus-ray run --recover-run", "evaluate": "morpheus-ray evaluate --resume"}
+GOING_ON = {
+    "run": "morpheus-ray run --recover-run",
+    "score": "morpheus-ray score",
+    "evaluate": "morpheus-ray evaluate --resume",
+}
 
 
 def as_document(folder: Location, status: Status) -> str:

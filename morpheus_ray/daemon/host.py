@@ -19,6 +19,7 @@ from morpheus_ray.harness.errors import HarnessError, SessionBusy
 from morpheus_ray.harness.options import ENVIRONMENT, Options
 from morpheus_ray.harness.protocol import ListItem, Snapshot
 from morpheus_ray.harness.sessions import delete_session
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers import Limiter
 from morpheus_ray.providers.access import forget_clients
 
@@ -149,7 +150,7 @@ class Host:
 
 def folder_of(cwd: str | None) -> Path:
     """A relative path starts at the daemon's folder."""
-    return Path(os.path.realpath(os.path.expanduser(cwd or ".")))  # noqa: PTH111 (Path's raises for an unknown user)
+    return Path(os.path.realpath(expanded(cwd or ".")))
 
 
 @contextlib.contextmanager

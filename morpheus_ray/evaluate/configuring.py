@@ -16,6 +16,7 @@ from morpheus_ray.evaluate.errors import EvaluationError
 from morpheus_ray.evaluate.options import Options
 from morpheus_ray.evaluate.sections import SONNET, model_settings
 from morpheus_ray.evaluate.targets import TARGET_PLACEHOLDERS
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.results.locations import Location
 from morpheus_ray.yaml_files import MOST_PROBLEMS, Misplaced, Steps, YamlDocument, causes, read_text
 
@@ -76,7 +77,7 @@ class Configuration:
             self.notices.append("model.temperature has no effect: Anthropic's own API takes none.")
 
     def path(self, written: str) -> Path:
-        return self.folder / Path(written).expanduser()
+        return self.folder / expanded(written)
 
     def problem(self, steps: Sequence[str | int], cause: str) -> str:
         for value, name in self._substituted.items():  # Errors end up in CI logs.

@@ -37,6 +37,7 @@ from morpheus_ray.evaluate.run_folder import Inputs, RunFolder
 from morpheus_ray.evaluate.runs import Run
 from morpheus_ray.evaluate.targets import Target, make_target
 from morpheus_ray.evaluate.transcripts import Scenario
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers import ModelSettings, ProviderError, require_price
 from morpheus_ray.results.locations import Location, locate
 from morpheus_ray.texts import counted
@@ -125,6 +126,10 @@ def prepare(
     for notice in configuration.notices:
         say(notice)
     models = choose_models(configuration, options, typed_prices)
+    if options.update_baseline and (file := options.baseline) and lasting(file) != expanded(file).absolute():
+        raise EvaluationError(
+            f"--baseline {file} is in the job's working directory, which Ray deletes. To update one, name it in full."
+        )
     registry = registry_of(configuration)
     dimensions, mode = _choose_dimensions(configuration, registry, models, stored, say)
     described = earlier.payload if earlier else load_payload(payload, configuration.folder, say)

@@ -10,6 +10,7 @@ import platformdirs
 from pydantic import BaseModel
 
 from morpheus_ray.bundled import bundled
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.yaml_files import load_yaml
 
 LIBRARY_VARIABLE = "MORPHEUS_RAY_PAPERS"
@@ -67,4 +68,4 @@ def study_papers() -> tuple[StudyPaper, ...]:
 def library_folder() -> Path:
     """Where the user's copies of the study's papers are kept."""
     chosen = os.environ.get(LIBRARY_VARIABLE, "").strip()
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("morpheus-ray", False) / "papers"
+    return expanded(chosen) if chosen else platformdirs.user_data_path("morpheus-ray", False) / "papers"

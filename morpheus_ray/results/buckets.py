@@ -48,6 +48,9 @@ class Bucket:
     warn: Callable[[str], None] = field(default=lambda _: None, compare=False, repr=False)
     _gave_up_at: float = field(default=-math.inf, compare=False)
     _warned_at: float = field(default=-math.inf, compare=False)
+    _is_hurried: bool = field(default=False, compare=False)
+    _last_failure: str | None = field(default=None, compare=False)
+    """Kept only in a hurry."""
 
     @classmethod
     def named_in(cls, uri: re.Match[str]) -> Bucket:
@@ -72,10 +75,17 @@ class Bucket:
     def root(self) -> str:
         return self.ask(lambda _: self._opened[1].rstrip("/"))
 
+    def wait_up_to(self, patience_s: float) -> None:
+        self.patience_s, self._is_hurried, self._last_failure = patience_s, False, None
+
+    def hurry(self) -> None:
+        """After its next failure the store is asked nothing more: a stalled one takes long to fail each request."""
+        self.patience_s, self._is_hurried = 0.0, True
+
     def ask(self, request: Callable[[Any], Result]) -> Result:
         """`request` gets the `pyarrow.fs.FileSystem`, and must bear being repeated."""
         began, wait_s = time.monotonic(), FIRST_WAIT_S
-        while True:
+        while not self._last_failure:
             try:
                 return request(self._opened[0])
             except (OSError, ValueError, NotImplementedError) as error:
@@ -86,13 +96,14 @@ class Bucket:
                 failure, now = f"{self.uri()}: {self._cause(error)}", time.monotonic()
                 # A run that has given up must not wait again for each of its last writes.
                 if now - began >= self.patience_s or now - self._gave_up_at < LULL_S or not isinstance(error, OSError):
-                    self._gave_up_at = now
+                    self._gave_up_at, self._last_failure = now, failure if self._is_hurried else None
                     raise StoreError(failure) from None
             if wait_s > FIRST_WAIT_S and now - self._warned_at > LULL_S:
                 self._warned_at = now
                 self.warn(f"{failure}. Trying again for up to {self.patience_s - (now - began):.0f} s.")
             time.sleep(wait_s)
             wait_s = min(2 * wait_s, LONGEST_WAIT_S)
+        raise StoreError(self._last_failure)
 
     @cached_property
     def _opened(self) -> tuple[Any, str]:

@@ -68,7 +68,7 @@ class Claim(Writer, ABC):
     def stop_waiting(self) -> None:
         """For a store that fails, since the user has interrupted the run."""
         if isinstance(self.run, Remote):
-            self.run.bucket.patience_s = 0.0
+            self.run.bucket.hurry()
 
     def check(self) -> None:
         self.is_superseded = self.is_superseded or max(drivers_of(self.run), default="") > self._name
@@ -229,7 +229,7 @@ class _RemoteClaim(Claim):
 
     def _begin(self) -> None:
         super()._begin()
-        self._bucket.patience_s = PATIENCE_S
+        self._bucket.wait_up_to(PATIENCE_S)
 
     def _end(self) -> None:
         super()._end()

@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Literal, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.results.buckets import URI, Bucket, LocationError
 
 BUFFER_BYTES = 4 * 2**20
@@ -74,7 +75,7 @@ class Remote:
     def absolute(self) -> Remote:
         return self
 
-    resolve = expanduser = absolute
+    resolve = absolute
 
     def looked_up(self) -> Remote:
         """With its kind and size as they are now, so that asking for them takes no further request."""
@@ -162,7 +163,7 @@ def locate(place: str | os.PathLike[str] | Remote) -> Location:
         return Path(url2pathname(parts.path))
     if uri := URI.fullmatch(text):
         return Remote(Bucket.named_in(uri), PurePosixPath("/", unquote(uri["key"]).strip("/")))
-    return Path(text)
+    return expanded(text)
 
 
 def names_in(folder: Location) -> list[str]:

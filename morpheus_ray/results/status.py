@@ -23,6 +23,7 @@ BEAT_S = 3.0
 SILENCE_S = 45.0
 """After this a driver on another machine is taken for dead. It leaves room for clocks that differ."""
 
+Command = Literal["run", "score", "evaluate", "sweep", "fit"]
 State = Literal["running", "finished", "stopped"]
 
 
@@ -47,7 +48,7 @@ class Score(BaseModel):
 
 
 class Progress(BaseModel):
-    command: Literal["run", "evaluate", "sweep", "fit"]
+    command: Command
     is_finished: bool = False
     jobs: dict[str, int] = {}
     """How many are in each state."""
@@ -131,7 +132,8 @@ def find_status(place: Location) -> tuple[Location, Status]:
     """Of this run, or of the latest one in a folder of results."""
     if status := read_status(place):
         return place, status
-    runs = [parent / name for parent in (place, place / "runs") for name in names_in(parent) if name[0] != "."]
+    inner = [place / name for name in names_in(place) if name == "runs" or name.startswith("slurm-")]
+    runs = [parent / name for parent in (place, *inner) for name in names_in(parent) if name[0] != "."]
     found = [(run, status) for run in runs if (status := read_status(run))]
     if not found:
         raise StatusError(

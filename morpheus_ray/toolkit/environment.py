@@ -11,6 +11,7 @@ from pathlib import Path
 from morpheus_ray.bundled import bundled
 from morpheus_ray.cpus import usable_cpus
 from morpheus_ray.engine.launch import EngineName
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.running import SimulationSettings
 
@@ -49,7 +50,7 @@ class WorkspaceSettings:
 
 def _path(variable: str) -> Path | None:
     text = os.environ.get(variable, "").strip()
-    return Path(text).expanduser().absolute() if text else None
+    return expanded(text).absolute() if text else None
 
 
 def _count(variable: str, default: int) -> int:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from morpheus_ray.actors import local_ray
 from morpheus_ray.actors.workplace import SessionLost
 from morpheus_ray.bench.benchmark import Benchmark
 from morpheus_ray.bench.config import Config
@@ -36,7 +37,10 @@ def test_combined_runs_are_renumbered_and_their_sources_untouched(lab, monkeypat
     before = list(map(contents, sources))
     with monkeypatch.context() as patch:
         patch.setattr(Benchmark, "sum_up", Mock(side_effect=KeyboardInterrupt))
-        assert (lab.run("--combine-runs", *sources).exit_code, lab.benchmarks) == (130, sources)
+        assert lab.run("--combine-runs", *sources).exit_code == 130
+    assert list(lab.folder.glob("benchmark_runs/combined/*")) == []
+    assert lab.run("--combine-runs", *sources).exit_code == 0
+    assert sorted(tables.parent for tables in lab.folder.glob("benchmark_runs/*/tables")) == sources
     assert lab.run("--combine-runs", *sources, "--combined-run-dir", "both").exit_code == 0
     both = lab.folder / "both"
     runs = sorted((run["paper"], run["mode"], run["repetition"], run["fidelity"]) for run in rows(both, "runs"))
@@ -113,6 +117,15 @@ def test_scoring_again_takes_new_checks_and_a_judge_and_changes_nothing_else(lab
     assert len(lab.rows("checks")) == 6
 
 
+def test_a_submitted_score_finds_the_run_where_a_submitted_run_puts_it(lab, monkeypatch):
+    lab.run(lab.paper(), *ORACLE)
+    (unpacked := lab.folder / "runtime_resources").mkdir()
+    monkeypatch.chdir(unpacked)
+    monkeypatch.setenv(local_ray.HOME_VARIABLE, str(lab.folder))
+    monkeypatch.setenv(local_ray.SUBMITTED_JOB_VARIABLE, "{}")
+    assert lab.command("score", lab.benchmarks[0].relative_to(lab.folder)).exit_code == 0
+
+
 def test_scoring_again_that_is_cut_short_leaves_no_scores_of_two_kinds(lab):
     def on_piece(piece):
         if any(b"fidelity_scored" in chunk.data for chunk in piece.chunks) and lab.rows()[-1]["fidelity"] is not None:
@@ -122,8 +135,9 @@ def test_scoring_again_that_is_cut_short_leaves_no_scores_of_two_kinds(lab):
     (folder,) = lab.benchmarks
     (lab.folder / "stricter.yaml").write_text(CHECKS.replace("0.3173", "0.41"))
     lab.on_piece = on_piece
-    ended = lab.command("score", folder, "--checks", "stricter.yaml")
-    assert f"To go on: morpheus-ray score {folder} --checks stricter.yaml" in ended.stderr
+    ended = lab.command("score", folder, "--checks", "stricter.yaml", "--max-cost", 1.5)
+    assert f"To go on: morpheus-ray score {folder} --checks stricter.yaml --max-cost 1.5" in ended.stderr
+    assert lab.command("status", folder).stdout.endswith(f"To go on: morpheus-ray score {folder}\n")
     assert {run["repetition"]: run["fidelity"] for run in lab.rows()} == {1: 0.5, 2: None}
     assert {row["repetition"] for row in lab.rows("checks")} == {1}
     assert json.loads((folder / "benchmark_summary.json").read_text())["state"] == "stopped"

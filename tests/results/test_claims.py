@@ -9,7 +9,7 @@ import pytest
 from morpheus_ray.actors.job_folders import JobFolders
 from morpheus_ray.actors.transfer import Chunk, Piece, files_under, pack
 from morpheus_ray.results import claims, status
-from morpheus_ray.results.buckets import LocationError, without_secrets
+from morpheus_ray.results.buckets import LocationError, StoreError, without_secrets
 from morpheus_ray.results.claims import InUse, Superseded, claiming
 from morpheus_ray.results.locations import Remote, locate, names_in
 from morpheus_ray.results.status import DRIVERS, Progress, read_status
@@ -127,3 +127,25 @@ def test_a_jobs_files_come_back_as_they_were_sent_and_leave_no_copy(run, monkeyp
             assert list(claim.scratch.iterdir()) == []
             assert sum(each.is_file() for each in (run / DRIVERS).listing(recursive=True)) <= 2
         assert {name: file.read_bytes() for name, file in files_under(folders.open(run / "job")).items()} == files
+
+
+def test_after_an_interrupt_a_failing_store_is_asked_only_once_more(monkeypatch):
+    with serving_s3(monkeypatch) as s3:
+        run = locate(s3.uri())
+        with claiming(run, NOTHING, print) as claim:
+            claim.stop_waiting()
+            s3.refusal, before = lambda *_: ("503 Slow Down", "SlowDown"), len(s3.requests)
+            for name in "abc":
+                with pytest.raises(StoreError, match="SLOW_DOWN"):
+                    claim.put({run / name: b""})
+        assert len(s3.requests) == before + 1
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name():
+    assert (locate("~/runs"), locate("~no-such-user/runs")) == (Path.home() / "runs", Path("~no-such-user/runs"))
+
+
+@pytest.mark.parametrize("inner", ["", "runs", "slurm-17"])
+def test_status_finds_a_run_where_each_command_puts_it(tmp_path, inner):
+    with claiming(tmp_path / inner / "latest", NOTHING, print):
+        assert status.find_status(tmp_path)[0] == tmp_path / inner / "latest"

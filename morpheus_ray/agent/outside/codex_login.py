@@ -21,6 +21,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from morpheus_ray.agent.outside.codex_config import QUIET, overrides
 from morpheus_ray.agent.outside.settings import CodexSettings
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers import ProviderError
 
 CARRIED = "MORPHEUS_RAY_CODEX_LOGIN"
@@ -72,7 +73,7 @@ def find_login(settings: CodexSettings) -> Login:
         return Login(kind="base_url", url=settings.base_url.rstrip("/"), token=token)
     if carried := os.environ.get(CARRIED):
         return Login.model_validate_json(carried)
-    return _read(Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute())
+    return _read(expanded(os.environ.get("CODEX_HOME") or "~/.codex").absolute())
 
 
 async def renewed(stale: Login) -> Login:

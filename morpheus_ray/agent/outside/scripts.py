@@ -7,6 +7,8 @@ import re
 import shlex
 from pathlib import Path
 
+from morpheus_ray.home_paths import expanded
+
 _WORD = r"""(?:'[^']*'|"[^"$`\\]*"|[^\s'"$`\\;&|()<>*?{}#])+(?![^\s;&|()<>])"""
 _INTERPRETER = r"(?:[\w./-]*/)?(?:python[\d.]*|sh|bash|zsh|node|perl|ruby|Rscript|julia)(?:[ \t]+-[BEIOeux]+)*[ \t]+"
 _STARTED = re.compile(
@@ -23,7 +25,7 @@ def with_full_paths(command: str, folder: Path) -> str:
 
     def spelt_out(match: re.Match[str]) -> str:
         script = _script(match)
-        if script is None or script.is_absolute() or not os.path.isfile(full := folder / script.expanduser()):  # noqa: PTH113
+        if script is None or script.is_absolute() or not os.path.isfile(full := folder / expanded(script)):  # noqa: PTH113
             return match[0]
         return match[0].removesuffix(match["word"]) + shlex.quote(os.path.normpath(full))
 

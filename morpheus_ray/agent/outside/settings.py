@@ -13,6 +13,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from morpheus_ray.agent.outside.scripts import scripts_of
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers import ModelSettings, Price, ProviderError
 from morpheus_ray.providers.settings import ReasoningEffort
 from morpheus_ray.secret_names import SECRET_NAME
@@ -78,9 +79,9 @@ class CommandSettings:
         name: str | None = None,
     ) -> CommandSettings:
         """Read the flags. The program's own file, as the user's shell finds it, and scripts need no declaring."""
-        program = shutil.which(Path(_program(command)).expanduser())
+        program = shutil.which(expanded(_program(command)))
         named = (*paths, *filter(None, [program]), *scripts_of(command))
-        declared = (os.path.abspath(Path(path).expanduser()) for path in named)  # noqa: PTH100
+        declared = (os.path.abspath(expanded(path)) for path in named)  # noqa: PTH100
         return cls(command, tuple(dict.fromkeys(declared)), tuple(variables), tuple(endpoints), name)
 
     @property

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from morpheus_ray.bundled import PACKAGE
+from morpheus_ray.home_paths import expanded
 
 # What other programs, or this one, run or obey as soon as they are started in the project.
 IN_PROJECT = (".morpheus", ".env", ".mcp.json", ".claude", ".codex", ".vscode", ".husky", ".githooks")
@@ -55,7 +56,7 @@ class Places:
         """A relative name is in the project, and nowhere else."""
         if name.startswith("$TMPDIR/"):
             return self.temp / name.removeprefix("$TMPDIR/")
-        return self.project / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for a file named ~draft)
+        return self.project / expanded(name)
 
     def is_secret(self, path: Path) -> bool:
         """The daemon's token would let its reader approve anything."""

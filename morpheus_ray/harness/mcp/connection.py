@@ -24,6 +24,7 @@ from morpheus_ray.harness.keys import child_environment
 from morpheus_ray.harness.mcp.settings import ServerSettings
 from morpheus_ray.harness.tools.limits import printable
 from morpheus_ray.harness.tools.warden import warded
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.toolkit.results import ToolError
 
 MAX_EVENT_BYTES = 64 * 2**20
@@ -129,8 +130,8 @@ class Connection:
     async def _stdio(self, stderr: Any, settled: asyncio.Event, ended: asyncio.Event) -> AsyncIterator[Any]:
         settings = self.settings
         env = child_environment(approved=True) | settings.env
-        cwd = self._cwd / Path(settings.cwd or ".").expanduser()
-        program = str(Path(settings.command).expanduser()) if settings.command.startswith("~") else settings.command
+        cwd = self._cwd / expanded(settings.cwd or ".")
+        program = str(expanded(settings.command)) if settings.command.startswith("~") else settings.command
         if os.name == "nt":  # `npx` is `npx.cmd`.
             program = shutil.which(program, path=env.get("PATH")) or program
         command, *args = warded([program, *settings.args])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from morpheus_ray.actors import local_ray
 from morpheus_ray.cli.app import app
 from morpheus_ray.evaluate import EvaluationError, evaluate
 from morpheus_ray.evaluate import payload as payloads
@@ -92,6 +93,15 @@ def test_a_price_needs_no_name_where_there_is_one_model():
     with pytest.raises(EvaluationError, match="choose from ollama:a, ollama:b"):
         prepared(model="ollama:a", judge_model="ollama:b", prices=["1/2"])
     assert Options(model="ollama:b").over(Options(model="ollama:a", prices=["1/2", "b=3/4"])).prices == ("b=3/4",)
+
+
+def test_a_submitted_job_saves_no_baseline_where_ray_deletes_it(tmp_path, monkeypatch):
+    (unpacked := tmp_path / "runtime_resources").mkdir()
+    monkeypatch.chdir(unpacked)
+    monkeypatch.setenv(local_ray.SUBMITTED_JOB_VARIABLE, "{}")
+    with pytest.raises(EvaluationError, match="which Ray deletes"):
+        prepared(baseline="baseline.json", update_baseline=True)
+    assert prepared(baseline=tmp_path / "baseline.json", update_baseline=True, results_dir=tmp_path).gate
 
 
 def test_a_mistyped_price_is_refused_but_a_file_may_price_other_models():
