@@ -248,6 +248,8 @@ def _plain_value(attribute: Attribute, text: str) -> str | bool | int | float | 
             return _number(attribute, text)
         case Type.INTEGER:
             value = _number(attribute, text)
+            if re.fullmatch("[0-9]{1,19}", text) and int(text) < 2**63:
+                return int(text)  # A seed may have more digits than a float keeps.
             if not value.is_integer() or abs(value) > 2**53:
                 raise Invalid(f"{quoted(text)} is not a whole number of at most 15 digits", "round it")
             return int(value)

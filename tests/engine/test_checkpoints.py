@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -85,6 +85,7 @@ def rows(folder, name="all"):
     st.sampled_from(["periodic", "noflux", "constant"]),
     st.one_of(st.none(), st.integers(0, 2**63 - 1)),
 )
+@example(15, "square", "periodic", 2**63 - 1)
 def test_a_resumed_run_equals_an_unbroken_one(interval, lattice, boundary, seed):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
