@@ -116,4 +116,5 @@ async def _of_the_pool(call: Awaitable[Result]) -> Result:
     try:
         return await answer_of("simulation pool", call)
     except RayError as error:
-        raise ClusterError(f"The simulation pool cannot be restarted. {cause_of(error)}") from error
+        cause = cause_of(error).rpartition("\n")[2]  # The lines before list the actor's ids.
+        raise ClusterError(f"The simulation pool cannot be restarted. {cause}") from error
