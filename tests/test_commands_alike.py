@@ -1,6 +1,8 @@
 """The same mistake gets the same kind of answer from every command."""
 
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,22 @@ def test_a_flag_has_the_same_short_form_in_every_command():
             for name in (name for name in param.opts if name.startswith("--")):
                 short_forms.setdefault(name, set()).add(tuple(each for each in param.opts if each[1] != "-"))
     assert {name: forms for name, forms in short_forms.items() if len(forms) > 1} == {}
+
+
+def test_ctrl_c_that_lands_in_a_finalizer_still_interrupts():
+    script = """
+import signal, time
+from morpheus_ray import cli
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+cli._tune_this_process()
+try:
+    Garbage()
+    for _ in range(3000):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (ended.stdout, ended.stderr) == ("interrupted\n", "")

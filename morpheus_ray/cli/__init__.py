@@ -1,8 +1,10 @@
 """The command line: parsing and display, no logic."""
 
+import _thread
 import atexit
 import gc
 import os
+import sys
 
 
 def _tune_this_process() -> None:
@@ -12,6 +14,15 @@ def _tune_this_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps several MB for each thread that has stored a row.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    sys.unraisablehook = _lose_no_interrupt
+
+
+def _lose_no_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Ctrl+C during a garbage collection is raised in some object's finalizer, where Python would only print it."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        _thread.start_new_thread(_thread.interrupt_main, ())
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def main() -> None:
