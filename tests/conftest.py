@@ -15,6 +15,8 @@ os.environ["MORPHEUS_RAY_KEEP_AWAKE"] = "0"
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 # In a script's background job Ctrl+C is ignored, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):  # The same holds for a closed terminal under nohup.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)

@@ -7,12 +7,14 @@ import random
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from unittest.mock import AsyncMock, Mock
 
 import httpx
 import psutil
 import pytest
 
 from morpheus_ray.actors.local_ray import ClusterError, connect
+from morpheus_ray.actors.suspicion import HostDied
 from morpheus_ray.actors.transfer import unpack
 from morpheus_ray.actors.workplace import SessionLost, to_go_on_with
 from morpheus_ray.events import Noted, read_records
@@ -29,6 +31,7 @@ SESSIONS = 30
 def cluster():
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         patch.setenv("OTHER_API_KEY", "for nobody")
+        patch.setenv("OLLAMA_BASE_URL", "http://127.0.0.1:1/of-the-node")
         patch.setenv("RAY_memory_usage_threshold", "0.001")  # as if other programs had filled the memory
         cluster = stack.enter_context(connect())
         yield cluster
@@ -90,6 +93,22 @@ def test_a_session_has_the_users_home_and_keys(fleet, tmp_path):
         return Path.home(), os.environ["SOME_API_KEY"]
 
     assert run(fleet, work, tmp_path) == (Path.home(), "for hosts only")
+
+
+def test_a_session_has_no_endpoint_that_the_driver_did_not_send(fleet, tmp_path):
+    async def work(_):
+        return os.environ.get("OLLAMA_BASE_URL")
+
+    assert run(fleet, work, tmp_path) is None
+
+
+def test_a_host_that_dies_with_a_lost_pool_stops_the_run_with_a_message(fleet, tmp_path, monkeypatch):
+    from ray.exceptions import ActorDiedError
+
+    monkeypatch.setattr(fleet._hosts, "run", AsyncMock(side_effect=HostDied))
+    monkeypatch.setattr(fleet, "_pool", Mock(**{"abandon.remote": AsyncMock(side_effect=ActorDiedError)}))
+    with pytest.raises(ClusterError, match="pool cannot be restarted"):
+        run(fleet, None, tmp_path)
 
 
 def test_large_files_travel_both_ways(fleet, tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import subprocess
 from pathlib import Path
 
@@ -112,12 +111,7 @@ def start(folder, *arguments, command=COMMAND, **variables):
     """In a process group of its own, as a shell would start it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "encoding": "utf-8"}
     line = [*command, *map(str, arguments)]
-    # Tests that were started in the background ignore Ctrl+C, and would pass that on.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return psutil.Popen(line, cwd=folder, env=environment(**variables), start_new_session=True, **pipes)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    return psutil.Popen(line, cwd=folder, env=environment(**variables), start_new_session=True, **pipes)
 
 
 def finish(process):

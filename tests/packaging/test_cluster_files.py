@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -22,7 +23,7 @@ from morpheus_ray.actors.errors import ClusterError
 from morpheus_ray.actors.nodes import ROLE, SIMULATION
 from morpheus_ray.actors.ports import claimed_ports, parse_ports
 from tests.bench.support import COMMAND, REPOSITORY, environment, finish, start
-from tests.processes import survivors
+from tests.processes import command_of, running, survivors
 
 CLUSTER = REPOSITORY / "cluster"
 RAY_JOB = yaml.safe_load((CLUSTER / "rayjob.yaml").read_text())
@@ -45,6 +46,7 @@ def test_its_linter_has_nothing_to_say(line):
 
 def test_ray_accepts_the_launcher_file():
     check = """
+import re
 import shlex, sys, yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.scripts.scripts import start
@@ -137,6 +139,8 @@ def test_the_local_cluster_serves_another_terminal_and_leaves_nothing(tmp_path, 
         submit = [Path(sys.executable).with_name("ray"), "job", "submit", "--", "printenv", "RAY_ADDRESS"]
         said = subprocess.check_output(submit, env=environment(**exported, RAY_AUTH_MODE="token"), text=True)
         assert exported["RAY_ADDRESS"] in said.splitlines()
+        raylets = running("raylet/raylet", cluster.children())
+        assert len({re.search("--temp_dir=(\\S+)", command_of(each))[1] for each in raylets}) == 2
         unnamed = environment(**exported | {"RAY_ADDRESS": "", "RAY_TMPDIR": str(tmp_path)})
         said = subprocess.run([*doctor[:-1], "auto"], env=unnamed, text=True, capture_output=True, check=False).stdout
         assert "several Rays run" in said
