@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -49,6 +50,9 @@ class SimulationPool:
         self._waiting: dict[asyncio.Future[Worker], None] = {}
         self._requests: dict[asyncio.Task[Any] | None, str] = {}
         """The job of each."""
+        self._asking: Counter[str] = Counter()
+        self._served: Counter[str] = Counter()
+        """By job: its requests, and those of them that have a worker."""
         self._expected = 0
         self._served_at = time.monotonic()
         """When there last was a worker, or a hope of one, or no need."""
@@ -101,6 +105,12 @@ class SimulationPool:
             if request and owner == job:
                 request.cancel()
 
+    async def until_job_is(self, job: str, *, served: bool) -> bool:
+        """Waits until some simulation of the job has a worker, or none has. False if it no longer asks for any."""
+        while job in self._asking and (job in self._served) != served:
+            await asyncio.sleep(POLL_S)
+        return job in self._asking
+
     async def status(self) -> PoolStatus:
         warnings = (f"{problem} It gets no simulations." for problem in self.staff.survey.problems.values())
         return PoolStatus(self.staff.capacity, len(self._waiting), tuple(warnings), self._stopped_by or self._problem())
@@ -113,9 +123,11 @@ class SimulationPool:
     @asynccontextmanager
     async def _worker(self, shipment: Shipment) -> AsyncIterator[Any]:
         self._requests[request := asyncio.current_task()] = shipment.job
+        self._asking[shipment.job] += 1
         try:
             while True:
                 worker = await self._next_idle()
+                self._served[shipment.job] += 1
                 try:
                     if await self._is_ready(worker):
                         yield worker.actor
@@ -129,10 +141,12 @@ class SimulationPool:
                     self._metrics.add("simulations", outcome="lost")
                     raise WorkerLost from None
                 finally:
+                    _count_down(self._served, shipment.job)
                     self.staff.give_back(worker)
                     self._hand_out()
         finally:
             del self._requests[request]
+            _count_down(self._asking, shipment.job)
 
     async def _stop_for(self, problem: str) -> None:
         if self._fails_requests:
@@ -208,3 +222,9 @@ class SimulationPool:
         if largest := max((node.cpus for node in (*survey.fit, *survey.unchecked)), default=0):
             return f"A simulation asks for {self._threads} threads, and no {which} has more CPUs than {largest}."
         return f"No {which} has a CPU, so nothing could be simulated."
+
+
+def _count_down(counts: Counter[str], job: str) -> None:
+    counts[job] -= 1
+    if not counts[job]:
+        del counts[job]

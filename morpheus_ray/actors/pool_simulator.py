@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,15 @@ from morpheus_ray.actors.pool import SimulationPool
 from morpheus_ray.actors.simulation import Receipt, Shipment, WorkerLost
 from morpheus_ray.actors.starting import cancellable
 from morpheus_ray.actors.transfer import INCOMPLETE_SUFFIX, Piece, pack, unpack
+from morpheus_ray.actors.workplace import Waiting
 from morpheus_ray.api.trials import MeasureRequest, Reading
 from morpheus_ray.toolkit.results import ToolError
 from morpheus_ray.toolkit.simulator import MODEL_FILE, SimulationRequest, SimulationResult
 
 TRIES_WHEN_WORKERS_DIE = 4
 WORKERS_DIED = f"The simulation's worker died {TRIES_WHEN_WORKERS_DIE} times. It may have run out of memory."
+UNWATCHED_S = 1.0
+"""Most simulations are over by then, and so cost the pool no further call."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,24 @@ class RemotePool:
         readings: list[Reading] = await cancellable(self.actor.measure.remote(shipment))
         return readings
 
+    async def until_job_is(self, job: str, *, served: bool) -> bool:
+        return bool(await cancellable(self.actor.until_job_is.remote(job, served=served)))
+
 
 @dataclass(frozen=True)
 class PoolSimulator:
     pool: SimulationPool | RemotePool
+    waiting: Waiting | None = None
+
+    def noting_waits(self, waiting: Waiting) -> PoolSimulator:
+        return replace(self, waiting=waiting)
 
     async def simulate(self, request: SimulationRequest, attempt_dir: Path) -> SimulationResult:
         shipment = Shipment(_put(request), request.time_limit_s, current_job.get(), request.seed, request.threads)
         for _ in range(TRIES_WHEN_WORKERS_DIE):
             with contextlib.suppress(WorkerLost):
-                receipt = await self.pool.simulate(shipment)
+                async with self._watching(shipment.job):
+                    receipt = await self.pool.simulate(shipment)
                 await _fetch(receipt, attempt_dir)
                 return receipt.result
         raise ToolError(WORKERS_DIED)
@@ -54,8 +66,28 @@ class PoolSimulator:
         shipment = Shipment(_put(request), request.time_limit_s, current_job.get(), trials=request.trials)
         for _ in range(TRIES_WHEN_WORKERS_DIE):
             with contextlib.suppress(WorkerLost):
-                return await self.pool.measure(shipment)
+                async with self._watching(shipment.job):
+                    return await self.pool.measure(shipment)
         return [Reading(trial.seed, error=WORKERS_DIED, was_stopped=True, was_lost=True) for trial in request.trials]
+
+    @contextlib.asynccontextmanager
+    async def _watching(self, job: str) -> AsyncIterator[None]:
+        async def watch(waiting: Waiting) -> None:
+            await asyncio.sleep(UNWATCHED_S)
+            with contextlib.suppress(RayError):  # The simulation's own call meets it too.
+                while await self.pool.until_job_is(job, served=False):
+                    async with waiting():
+                        await self.pool.until_job_is(job, served=True)
+
+        if self.waiting is None:
+            yield
+            return
+        watching = asyncio.create_task(watch(self.waiting))
+        try:
+            yield
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
 
 
 def _put(request: SimulationRequest | MeasureRequest) -> list[ray.ObjectRef[Piece]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from morpheus_ray.actors.room import is_for_lack_of_room, require_room
 from morpheus_ray.actors.transfer import INCOMPLETE_SUFFIX, Files, Piece, files_under, pack, stamps_under
@@ -31,6 +31,15 @@ class SessionLost(Exception):
     def is_for_lack_of_room(self) -> bool:
         """Then it is no result of the job's, and the next job would meet it too."""
         return is_for_lack_of_room(self)
+
+
+Waiting = Callable[[], contextlib.AbstractAsyncContextManager[None]]
+"""Spans a time in which a job asks for simulations, and none of them has a worker."""
+
+
+@runtime_checkable
+class _WithQueue(Protocol):
+    def noting_waits(self, waiting: Waiting) -> Simulator: ...
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,9 @@ class Workplace:
         if self._simulator is None:
             raise RuntimeError("This run has no simulation workers.")
         return self._simulator
+
+    def simulator_noting_waits(self, waiting: Waiting) -> Simulator:
+        return self.simulator.noting_waits(waiting) if isinstance(self.simulator, _WithQueue) else self.simulator
 
     async def ask_driver(self, content: object) -> object:
         """What the `on_request` that the job was started with returns for `content`."""

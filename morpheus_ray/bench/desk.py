@@ -76,14 +76,17 @@ class Desk:
         self.tools, self._host_tools = (
             Toolkit(
                 folder,
-                workplace.simulator,
+                simulator,
                 hidden_references=paper.hidden_references,
                 simulation=simulation,
                 run_id=assignment.job.run_id,
                 schema=workplace.folder / input_path(assignment.schema_file) if assignment.schema_file else None,
-                sweeper=partial(sweep_on, workplace.simulator),
+                sweeper=partial(sweep_on, simulator),
             )
-            for folder, simulation in ((self.workspace, for_agent), (self.folder, for_host))
+            for folder, simulation, simulator in (
+                (self.workspace, for_agent, workplace.simulator_noting_waits(self.quota.waiting_for_a_worker)),
+                (self.folder, for_host, workplace.simulator),
+            )
         )
 
     def stage(self) -> StagedPaper | StagedDescription:

@@ -12,6 +12,7 @@ from morpheus_ray.bench.protocol import Report, Rerun, Rubric, Status
 from morpheus_ray.events import EventLog, ModelReplied, Noted, Record
 from morpheus_ray.fidelity import Fidelity
 from morpheus_ray.judging.logged import JUDGED
+from morpheus_ray.providers import QUOTA_WAITED, WORKER_WAITED
 from morpheus_ray.toolkit.attempts import Command
 
 StopReason = Literal["agent_finished", "max_turns", "time_limit", "infrastructure_failure"]
@@ -126,7 +127,7 @@ class Progress:
         self.started_at: datetime | None = None
         self.finished_at: datetime | None = None
         self.duration_s = self.agent_s = self.cycle_s = self.quota_wait_s = self.evaluation_s = 0.0
-        """Time between two executions counts nowhere, and waits for quota not as the agent's."""
+        """Time between two executions counts nowhere, and waits for quota or a worker not as the agent's."""
         self._agent_is_working = False
         self._has_done_something = self._broke_down_before = False
         self._unanswered: set[str] = set()
@@ -160,8 +161,8 @@ class Progress:
         facts = event.data if isinstance(event.data, dict) else {}
         if event.topic in _NOTES:
             self._take(_NOTES[event.topic].model_validate(facts), record)
-        elif event.topic == "quota_waited" and isinstance(seconds := facts["seconds"], int | float):
-            self.quota_wait_s += seconds
+        elif event.topic in (QUOTA_WAITED, WORKER_WAITED) and isinstance(seconds := facts["seconds"], int | float):
+            self.quota_wait_s += seconds * (event.topic == QUOTA_WAITED)
             self._add_agent_time(-seconds)
         elif event.topic == JUDGED:
             (self._unanswered.add if facts.get("failure") == "unavailable" else self._unanswered.discard)(

@@ -117,7 +117,7 @@ def _pace(config: Config, capacity: int, observer: Observer) -> Pace:
         return Pace(1)
     if config.max_concurrent_jobs:
         return Pace(config.max_concurrent_jobs)
-    # Against the clock, a wait for a worker would cost an agent its time.
+    # Against the clock, waits for a worker would lengthen sessions that take hours already.
     per_worker = 1 if config.protocol == "time_limit" else JOBS_PER_WORKER
     return Pace(max(1, min(capacity, 2 * (config.max_concurrent_requests or capacity))), per_worker)
 

@@ -12,6 +12,7 @@ from morpheus_ray.bench.desk import Desk
 from morpheus_ray.bench.progress import BREAKDOWNS, JobEnded, StopReason
 from morpheus_ray.bench.sittings import sit_down
 from morpheus_ray.events import Noted, Record
+from morpheus_ray.providers import QUOTA_WAITED, WORKER_WAITED
 from morpheus_ray.results.files import write_text
 from morpheus_ray.toolkit.simulator import MODEL_FILE
 
@@ -39,8 +40,8 @@ async def work_against_the_clock(desk: Desk, task: str) -> JobEnded:
 
 
 def _set_the_clock(record: Record, desk: Desk) -> None:
-    """The cutoffs move by the time that the job lay interrupted or waited for quota."""
-    if isinstance(record.event, Noted) and record.event.topic in ("cycle_started", "quota_waited"):
+    """The cutoffs move by the time that the job lay interrupted or waited for quota or a worker."""
+    if isinstance(record.event, Noted) and record.event.topic in ("cycle_started", QUOTA_WAITED, WORKER_WAITED):
         config = desk.config
         hard = round((time.time() - desk.progress.cycle_s) * 1000) + config.total_time_limit_ms
         cutoffs = {"softCutoffEpochMs": hard - config.finalization_reserve_ms, "hardCutoffEpochMs": hard}

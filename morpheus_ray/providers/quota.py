@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
 from morpheus_ray.events import EventLog, Noted
 from morpheus_ray.providers.errors import Paused
 
-QUOTA_WAITED = "quota_waited"
+QUOTA_WAITED, WORKER_WAITED = "quota_waited", "worker_waited"
 PROGRESS_INTERVAL_S = 60.0
 LONGEST_STATED_WAIT_S = 25 * 3600.0
 """Covers any daily quota. For a weekly one it is better to stop, and recover the run later."""
@@ -68,11 +68,15 @@ class QuotaWaits:
         cause = "The model is at capacity" if paused.reason == "model_at_capacity" else "The quota is spent"
         # By the wall clock: the quota also comes back while this machine sleeps.
         until = time.time() + wait_s
-        async with self._waiting(paused):
+        async with self._waiting(QUOTA_WAITED, reason=paused.reason):
             while (left_s := until - time.time()) > 0:
                 left = timedelta(seconds=round(left_s))
                 self._on_progress(f"{cause}; retry {retries + 1} of {self._rules.max_retries} in {left}")
                 await asyncio.sleep(min(left_s, PROGRESS_INTERVAL_S))
+
+    def waiting_for_a_worker(self) -> AbstractAsyncContextManager[None]:
+        """Other jobs' simulations are no more the agent's doing than a spent quota is."""
+        return self._waiting(WORKER_WAITED)
 
     @asynccontextmanager
     async def time_limit(self, seconds: float | None) -> AsyncIterator[None]:
@@ -86,7 +90,7 @@ class QuotaWaits:
                 self._seconds_left.pop(timeout, None)
 
     @asynccontextmanager
-    async def _waiting(self, paused: Paused) -> AsyncIterator[None]:
+    async def _waiting(self, topic: str, **facts: str | None) -> AsyncIterator[None]:
         """Spans every wait. The machine stays awake meanwhile, under the lease that the job's driver holds."""
         if not self.waiting:
             self._since = time.monotonic()
@@ -99,7 +103,7 @@ class QuotaWaits:
             if not self.waiting:
                 seconds = time.monotonic() - self._since
                 self._run_clocks(True)
-                await self._log.append(Noted(topic=QUOTA_WAITED, data={"seconds": seconds, "reason": paused.reason}))
+                await self._log.append(Noted(topic=topic, data={"seconds": seconds, **facts}))
 
     def _run_clocks(self, running: bool) -> None:
         now = asyncio.get_running_loop().time()

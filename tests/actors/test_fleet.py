@@ -4,7 +4,7 @@ import asyncio
 import errno
 import os
 import random
-from contextlib import ExitStack
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from unittest.mock import AsyncMock, Mock
@@ -258,3 +258,41 @@ def test_idle_workers_and_hosts_go_and_come_back(fleet, tmp_path, monkeypatch):
     eventually(lambda: ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"])
     eventually(lambda: not survivors([host]))
     assert run(fleet, simulate, tmp_path).return_code == 0
+
+
+def test_a_job_is_told_that_it_waits_for_a_worker_only_while_another_job_has_it(fleet, tmp_path):
+    from morpheus_ray.actors.pool_simulator import UNWATCHED_S
+
+    def simulating(*limits_s):
+        async def work(workplace):
+            waits = []
+
+            @asynccontextmanager
+            async def waiting():
+                waits.append("began")
+                yield
+                waits.append("ended")
+
+            simulator = workplace.simulator_noting_waits(waiting)
+            requests = [SimulationRequest(ENDLESS_MODEL.encode(), time_limit_s=each) for each in limits_s]
+            await asyncio.gather(*(simulator.simulate(request, workplace.results) for request in requests))
+            return waits
+
+        return work
+
+    async def side_by_side():
+        def begin(name, work):
+            return asyncio.create_task(fleet.run(work, {}, partial(unpack, folder=tmp_path / name), print, name=name))
+
+        first = begin("first", simulating(600, 600))
+        while not await fleet._pool.until_job_is.remote("first", served=True):
+            await asyncio.sleep(0.05)
+        second = begin("second", simulating(1.5))
+        while not await fleet._pool.until_job_is.remote("second", served=False):
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(2 * UNWATCHED_S)
+        first.cancel()
+        return await second
+
+    assert asyncio.run(side_by_side()) == ["began", "ended"]
+    assert run(fleet, simulating(1.5, 0.1), tmp_path) == []

@@ -2,9 +2,11 @@ import asyncio
 import contextlib
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from morpheus_ray.actors.workplace import Workplace
 from morpheus_ray.providers import QuotaWaits
 from tests.bench.support import MODEL, RUN, answer, rubric, write
 from tests.scripted_server import ScriptedServer, call, say
@@ -94,3 +96,25 @@ def test_without_a_simulator_there_is_one_cycle_and_no_word_of_how_the_model_ran
         lab.run(lab.paper(), *lab.model(server), "--benchmark-mode", "python_web")
     assert "rerun" not in server.requests[-1].texts[-1]
     assert facts(lab) == ("max_turns", "max_turns", "scoreable", 0, 8, 0.0)
+
+
+def test_waiting_for_a_worker_is_not_the_agents_time(lab, monkeypatch):
+    def noting_waits(workplace, waiting):
+        async def simulate(request, folder):
+            async with waiting():
+                cutoffs.append((workplace.results / "subject_deadline.json").read_text())
+                await asyncio.sleep(0.5)
+            cutoffs.append((workplace.results / "subject_deadline.json").read_text())
+            return await workplace.simulator.simulate(request, folder)
+
+        return SimpleNamespace(simulate=simulate)
+
+    cutoffs = []
+    monkeypatch.setattr(Workplace, "simulator_noting_waits", noting_waits)
+    with ScriptedServer(lambda request: (write(MODEL) + RUN, FINAL)[request.step]) as server:
+        lab.run(lab.paper(), *lab.model(server), "--protocol", "time-limit")
+    before, after = (json.loads(each)["hardCutoffEpochMs"] for each in cutoffs)
+    assert after - before > 400
+    events, (run,) = {row["text"]: row["time"] for row in lab.rows("events")}, lab.rows()
+    assert run["agent_wall_s"] < (events["agent_stopped"] - events["cycle_started"]).total_seconds() - 0.4
+    assert run["quota_wait_s"] == 0
