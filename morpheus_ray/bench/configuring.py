@@ -126,6 +126,8 @@ def changed(stored: Config, flags: Mapping[str, Any]) -> Config:
 def reconfigure(stored: Config, flags: Mapping[str, Any], tell: Tell) -> Config:
     """For a recovery."""
     config = changed(stored, flags)
+    if "prices" in flags:  # The other models keep theirs.
+        config = config.model_copy(update={"prices": (*stored.prices, *config.prices)})
     for name in flags.keys() - MAY_CHANGE_IN_RECOVERY:
         if getattr(config, name) != getattr(stored, name):
             other = "`morpheus-ray score RUN`" if name == "biological_scoring_model" else "a new run and --combine-runs"

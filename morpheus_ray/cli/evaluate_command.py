@@ -21,7 +21,7 @@ from morpheus_ray.yaml_files import YamlError
 
 def carry_out(flags: dict[str, Any]) -> int:
     def work(display: Display) -> ExitCode:
-        show_result(result := evaluate(watcher=display, **flags), display)
+        show_result(result := evaluate(watcher=display, **flags), display, flags.get("address"))
         return result.exit_code
 
     return _shown(work)

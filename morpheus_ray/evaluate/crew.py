@@ -87,7 +87,7 @@ class Crew:
                 async with (
                     self._room,
                     self._driver_to_itself if relayed and suspicion.company == 1 else contextlib.nullcontext(),
-                    self._journal.trying(key),
+                    self._journal.trying(key, in_driver=relayed is not None),
                     self._jobs.opened(folder) as local,
                     answering(relayed) if relayed else contextlib.nullcontext() as on_request,
                 ):

@@ -17,7 +17,7 @@ class _Entry(Frozen):
     """Since this sitting began."""
     job: str = ""
     change: int = 0
-    """1 when a try begins and -1 when it comes back, so that those lost to a crash remain."""
+    """They add up to the lost tries. One in the driver counts from its beginning, since it may never come back."""
 
 
 class Journal:
@@ -42,9 +42,9 @@ class Journal:
         await self._log.append(Noted(topic="journal", data=entry.model_dump()))
 
     @asynccontextmanager
-    async def trying(self, job: str) -> AsyncIterator[None]:
-        """A try that is interrupted in an orderly way is not held against the job."""
-        await self.note(job, 1)
+    async def trying(self, job: str, *, in_driver: bool) -> AsyncIterator[None]:
+        """Held against the job is the loss of its host, and of the driver only if its agent runs there."""
+        await self.note(job, int(in_driver))
         lost = False
         try:
             yield
@@ -53,4 +53,4 @@ class Journal:
             self.lost_tries[job] += 1
             raise
         finally:
-            await self.note(job, 0 if lost else -1)
+            await self.note(job, lost - in_driver)

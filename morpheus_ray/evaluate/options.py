@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from morpheus_ray.home_paths import expanded
 from morpheus_ray.results.location_field import LocationField
 
 NEED_TRUST = ("config", "base_url", "judge_base_url", "results_dir", "baseline")
 """They say where keys go, which code runs, or which files are written."""
+_File = Annotated[Path, AfterValidator(expanded)]
 
 
 class Options(BaseModel):
@@ -18,14 +21,14 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    config: Path | None = None
+    config: _File | None = None
     model: str | None = None
     base_url: str | None = None
     judge_model: str | None = None
     judge_base_url: str | None = None
     dimensions: str | None = None
     results_dir: LocationField | None = None
-    baseline: Path | None = None
+    baseline: _File | None = None
     update_baseline: bool = False
     new_scenarios: bool = False
     max_cost: float | None = None
@@ -48,4 +51,5 @@ class Options(BaseModel):
             if getattr(self, model) not in (None, kept[model]):
                 del kept[endpoint]
                 kept["prices"] = tuple(price for price in earlier.prices if "=" in price)
-        return Options(**kept | {name: value for name, value in self if value != Options.model_fields[name].default})
+        given = {name: value for name, value in self if value != Options.model_fields[name].default}
+        return Options(**kept | given | {"prices": kept["prices"] + self.prices})

@@ -37,7 +37,6 @@ from morpheus_ray.evaluate.run_folder import Inputs, RunFolder
 from morpheus_ray.evaluate.runs import Run
 from morpheus_ray.evaluate.targets import Target, make_target
 from morpheus_ray.evaluate.transcripts import Scenario
-from morpheus_ray.home_paths import expanded
 from morpheus_ray.providers import ModelSettings, ProviderError, require_price
 from morpheus_ray.results.locations import Location, locate
 from morpheus_ray.texts import counted
@@ -92,7 +91,7 @@ class Evaluation:
         try:
             yield
         except (EvaluationError, OSError) as error:
-            raise EvaluationError(f"{error}\nNothing is lost. {self.folder.how_to_resume}") from error
+            raise EvaluationError(f"{error}\nNothing is lost. {self.folder.how_to_resume()}") from error
 
 
 def prepare(
@@ -126,7 +125,7 @@ def prepare(
     for notice in configuration.notices:
         say(notice)
     models = choose_models(configuration, options, typed_prices)
-    if options.update_baseline and (file := options.baseline) and lasting(file) != expanded(file).absolute():
+    if options.update_baseline and (file := options.baseline) and lasting(file) != file.absolute():
         raise EvaluationError(
             f"--baseline {file} is in the job's working directory, which Ray deletes. To update one, name it in full."
         )

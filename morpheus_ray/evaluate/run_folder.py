@@ -102,9 +102,9 @@ class RunFolder:
         """There once nothing is left to do: resuming would only store the baseline and send the alerts again."""
         return self.path / "done"
 
-    @property
-    def how_to_resume(self) -> str:
-        return f"Go on with: morpheus-ray evaluate --resume {shlex.quote(shown(self.path))}"
+    def how_to_resume(self, address: str | None = None) -> str:
+        words = [shown(self.path), *(["--address", address] if address else [])]
+        return f"Go on with: morpheus-ray evaluate --resume {shlex.join(words)}"
 
     def job(self, role: Role, name: str) -> Location:
         """The name may come from a stored run."""

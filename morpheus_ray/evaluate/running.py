@@ -127,16 +127,34 @@ def _carry_out(
             contextlib.nullcontext(own) if own else local_ray.connect(address, with_dashboard=False) as cluster,
             keeping_awake(cluster, "evaluate"),
         ):
-            run, guardrail = _wait_for(_on_ray(evaluation, JobFolders(claim), watcher, began))
+            run, guardrail = _wait_for(
+                _hurried_by_ctrl_c(claim, _on_ray(evaluation, JobFolders(claim), watcher, began))
+            )
             watcher.stage("Writing the results")
     except Paused as paused:
         return Result(ExitCode.STOPPED, folder.path, folder.usage(), stopped_by=str(paused))
     except (KeyboardInterrupt, local_ray.ClusterError):
-        if folder.inputs_file.exists():
-            watcher.say(folder.how_to_resume)
+        has_begun = True
+        with contextlib.suppress(OSError):  # The store may be down.
+            has_begun = folder.inputs_file.exists()
+        if has_begun:
+            watcher.say(folder.how_to_resume(address))
         raise
     claim.check()
     return _conclude(evaluation, run, guardrail, watcher)
+
+
+async def _hurried_by_ctrl_c(claim: Claim, work: Coroutine[Any, Any, Value]) -> Value:
+    """The work writes as it unwinds, and must not wait for a store that is down then."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        claim.stop_waiting()
+        if not task.cancelling():
+            task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        raise
 
 
 async def _on_ray(

@@ -17,12 +17,12 @@ FINDINGS_SHOWN, CAUSES_SHOWN = 10, 3
 STYLES = {ExitCode.PASSED: "bold green", ExitCode.FAILED: "bold red"}
 
 
-def show_result(result: Result, display: Display) -> None:
+def show_result(result: Result, display: Display, address: str | None = None) -> None:
     run, outcome = result.run, result.outcome
     if run is None or outcome is None:
         _show_usage(result.usage, display)
         display.say(f"Stopped: {result.stopped_by}", "bold yellow")
-        display.say(RunFolder(result.folder).how_to_resume)
+        display.say(RunFolder(result.folder).how_to_resume(address))
         return
     _show_scores(outcome, display)
     for finding in outcome.findings[:FINDINGS_SHOWN]:

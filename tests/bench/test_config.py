@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from morpheus_ray.bench.config import Config
 from morpheus_ray.bench.configuring import configure, flag, reconfigure
-from morpheus_ray.bench.contenders import contenders, judge_of
+from morpheus_ray.bench.contenders import contenders, judge_of, written_prices
 from morpheus_ray.bench.errors import BenchmarkError
 from morpheus_ray.cli.app import app
 from tests.bench.support import CHECKS, REPOSITORY
@@ -230,3 +230,9 @@ def test_the_judge_has_the_time_limit_of_requests_unless_it_has_its_own():
     given = {"biological_scoring_model": "openai:scripted", "request_timeout_ms": 4000}
     assert judge_of(Config(**given)).request_timeout_s == 4
     assert judge_of(Config(**given, biological_scoring_turn_timeout_ms=9000)).request_timeout_s == 9
+
+
+def test_a_price_in_a_recovery_leaves_those_of_other_models():
+    stored = Config(model=("ollama:a", "ollama:b"), prices=("ollama:a=1/2", "ollama:b=3/4"))
+    recovered = reconfigure(stored, {"prices": ["ollama:b=5/6"]}, print)
+    assert written_prices(recovered) == {"ollama:a": "1/2", "ollama:b": "5/6"}

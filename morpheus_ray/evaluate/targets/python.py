@@ -51,7 +51,7 @@ class ModuleTarget(_PythonTarget):
         async def send(message: str) -> Reply:
             return (await in_thread(functools.partial(worker.ask, Say(message=message)))).reply
 
-        search_path = (self._folder, *sys.path)
+        search_path = (self._folder, *sys.path, str(Path.cwd()))
         start = Start(import_path=self._import_path, search_path=search_path, briefing=self._briefing(opening))
         try:
             await in_thread(worker.start)

@@ -95,6 +95,15 @@ def test_a_price_needs_no_name_where_there_is_one_model():
     assert Options(model="ollama:b").over(Options(model="ollama:a", prices=["1/2", "b=3/4"])).prices == ("b=3/4",)
 
 
+def test_a_price_on_resuming_leaves_those_of_other_models():
+    assert Options(prices=["b=5/6"]).over(Options(prices=["a=1/2", "b=3/4"])).prices == ("a=1/2", "b=3/4", "b=5/6")
+
+
+def test_files_may_be_named_from_home():
+    options = Options(config="~/c.yml", baseline="~/b.json")
+    assert (options.config, options.baseline) == (Path.home() / "c.yml", Path.home() / "b.json")
+
+
 def test_a_submitted_job_saves_no_baseline_where_ray_deletes_it(tmp_path, monkeypatch):
     (unpacked := tmp_path / "runtime_resources").mkdir()
     monkeypatch.chdir(unpacked)

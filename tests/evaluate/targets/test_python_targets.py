@@ -292,3 +292,10 @@ def test_what_is_missing_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "strands", None)
     with pytest.raises(Misplaced, match=r"Strands is an extra.*pip install"):
         target_of(strands_local={"agent_module": "agent"})
+
+
+def test_a_module_in_the_current_folder_is_found_from_a_configuration_elsewhere(tmp_path, monkeypatch):
+    (tmp_path / "my_app.py").write_text("def answer(message): return message.upper()")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    assert texts(talk(named(tmp_path / "src", "my_app:answer"), "a")) == ["A"]
