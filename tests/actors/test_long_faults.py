@@ -154,7 +154,8 @@ def test_a_submitted_study_in_s3_outlasts_its_actors_and_its_driver(tmp_path, mo
     study, faults = Study(tmp_path, seed=1), {4: "ray::SessionHost", 8: "ray::SimulationPool", 12: "morpheus_ray.bench"}
 
     def script(request):
-        if title := faults.pop(len(study.answered), None):
+        # Replies come side by side, so their count can pass a number unseen.
+        if title := faults.pop(next((due for due in list(faults) if due <= len(study.answered)), None), None):
             processes = local.children(recursive=True)
             assert kill_all([next(each for each in processes if title in str(command_of(each).split()[:3]))])
         return study.script(request)
